@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <math.h>
 
-#include "harness/base/ranks.h"
+#include "harness/base/sorted.h"
 
 void moments_add(Moments *moments, double value) {
     if (isnan(value))
@@ -57,14 +57,14 @@ double stats_margin(double variance, double df) {
 }
 
 double stats_median(double *values, int count) {
-    ranks_sort(values, count);
-    return ranks_percentile(values, count, 0.5);
+    sorted_make(values, count);
+    return sorted_percentile(values, count, 0.5);
 }
 
 Estimate stats_trimmed(double *values, int count) {
     const int cut = count / 5, kept = count - 2 * cut;
     Moments middle = {0}, clamped = {0};
-    ranks_sort(values, count);
+    sorted_make(values, count);
     for (int i = 0; i < count; i++) {
         if (i >= cut && i < cut + kept)
             moments_add(&middle, values[i]);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "harness/base/ranks.h"
+#include "harness/base/sorted.h"
 #include "harness/base/text.h"
 #include "harness/train/drift.h"
 
@@ -24,9 +24,9 @@ static void tally_steps(const Step *steps, int64_t count, Trial *trial) {
         m->budget.host_ms += share * steps[i].budget.host_ms;
         m->budget.other_ms += share * steps[i].budget.other_ms;
     }
-    ranks_sort(sorted, count);
-    m->step_ms_p50 = ranks_percentile(sorted, count, 0.5);
-    m->step_ms_p95 = ranks_percentile(sorted, count, 0.95);
+    sorted_make(sorted, count);
+    m->step_ms_p50 = sorted_percentile(sorted, count, 0.5);
+    m->step_ms_p95 = sorted_percentile(sorted, count, 0.95);
 }
 
 // How many of the window's batches the workers did not replace, or 0 if that is noise. The queue's

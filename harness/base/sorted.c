@@ -1,4 +1,4 @@
-#include "harness/base/ranks.h"
+#include "harness/base/sorted.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -8,12 +8,12 @@ static int ascending(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-void ranks_sort(double *values, int64_t count) {
+void sorted_make(double *values, int64_t count) {
     if (count > 1)
         qsort(values, count, sizeof *values, ascending);
 }
 
-double ranks_percentile(const double *sorted, int64_t count, double share) {
+double sorted_percentile(const double *sorted, int64_t count, double share) {
     if (count == 0)
         return NAN;
     const double rank = share * (double)(count - 1);
