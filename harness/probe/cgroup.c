@@ -5,7 +5,7 @@
 
 #include "harness/base/text.h"
 #include "harness/base/words.h"
-#include "harness/probe/proc.h"
+#include "harness/probe/sysfile.h"
 
 // The file's nth word. "max", -1 and a missing file all mean no limit.
 static double read_limit(const char *folder, const char *name, guint n) {
@@ -21,7 +21,7 @@ static double read_limit(const char *folder, const char *name, guint n) {
 
 static double read_statistic(const char *folder, const char *name, const char *key) {
     g_autofree char *path = g_build_filename(folder, name, NULL);
-    return proc_number(path, key);
+    return sysfile_number(path, key);
 }
 
 // Two missing files make a NaN, which fmin passes over.

@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <glob.h>
 
-#include "harness/probe/proc.h"
+#include "harness/probe/sysfile.h"
 
 enum { PCI_VENDOR_NVIDIA = 0x10de, PCI_CLASS_DISPLAY = 0x03 };
 
@@ -25,9 +25,9 @@ static bool card_on_bus(const char *root) {
         g_autofree char *vendor = g_build_filename(bus, name, "vendor", NULL);
         g_autofree char *kind = g_build_filename(bus, name, "class", NULL);
         // The class is the top byte of three. NVIDIA also makes bridges and sound devices.
-        if (proc_number(vendor, "") == PCI_VENDOR_NVIDIA &&
-            proc_number(kind, "") >= PCI_CLASS_DISPLAY << 16 &&
-            proc_number(kind, "") < (PCI_CLASS_DISPLAY + 1) << 16)
+        if (sysfile_number(vendor, "") == PCI_VENDOR_NVIDIA &&
+            sysfile_number(kind, "") >= PCI_CLASS_DISPLAY << 16 &&
+            sysfile_number(kind, "") < (PCI_CLASS_DISPLAY + 1) << 16)
             return true;
     }
     return false;

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdbool.h>
 
-#include "harness/probe/proc.h"
+#include "harness/probe/sysfile.h"
 
 enum { SUCCESS = 0, CLOCK_SM = 1, CLOCK_MEMORY = 2, SENSOR_DIE = 0, MOST_PROCESSES = 256 };
 
@@ -27,7 +27,7 @@ Nvml *nvml_open(const char *pci_id) {
     if (!library)
         return NULL;
     g_autofree char *width = g_strdup_printf("/sys/bus/pci/devices/%s/max_link_width", pci_id);
-    const double lanes = proc_number(width, "");
+    const double lanes = sysfile_number(width, "");
     // 63 and 255 stand for a link that is not known.
     g_autofree Nvml *nvml =
         g_memdup2(&(Nvml){library, NULL, lanes <= 32 ? lanes : NAN}, sizeof(Nvml));

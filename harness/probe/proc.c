@@ -7,34 +7,19 @@
 #include <sys/resource.h>
 
 #include "harness/probe/cgroup.h"
-
-double proc_number(const char *path, const char *key) {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return NAN;
-    double number = NAN;
-    for (char line[256]; fgets(line, sizeof line, file);)
-        if (g_str_has_prefix(line, key)) {
-            char *end = NULL;
-            const double value = g_ascii_strtod(line + strlen(key), &end);
-            number = end == line + strlen(key) ? NAN : value;
-            break;
-        }
-    fclose(file);
-    return number;
-}
+#include "harness/probe/sysfile.h"
 
 double proc_resident_mib(void) {
-    return proc_number("/proc/self/status", "VmRSS:") / 1024;
+    return sysfile_number("/proc/self/status", "VmRSS:") / 1024;
 }
 
 // Not getrusage's figure, which a child inherits from the process that started it.
 double proc_peak_resident_mib(void) {
-    return proc_number("/proc/self/status", "VmHWM:") / 1024;
+    return sysfile_number("/proc/self/status", "VmHWM:") / 1024;
 }
 
 double proc_swap_mib(void) {
-    return proc_number("/proc/self/status", "VmSwap:") / 1024;
+    return sysfile_number("/proc/self/status", "VmSwap:") / 1024;
 }
 
 double proc_major_faults(void) {
@@ -43,7 +28,7 @@ double proc_major_faults(void) {
 }
 
 double proc_total_memory_mib(void) {
-    return proc_number("/proc/meminfo", "MemTotal:") / 1024;
+    return sysfile_number("/proc/meminfo", "MemTotal:") / 1024;
 }
 
 double proc_usable_memory_mib(void) {
@@ -52,19 +37,19 @@ double proc_usable_memory_mib(void) {
 
 double proc_available_memory_mib(void) {
     const CgroupLimits limits = cgroup_limits("");
-    return fmin(proc_number("/proc/meminfo", "MemAvailable:") / 1024,
+    return fmin(sysfile_number("/proc/meminfo", "MemAvailable:") / 1024,
                 fmin(limits.free_mib, limits.memory_mib - proc_resident_mib()));
 }
 
 double proc_oom_kills(void) {
-    return proc_number("/proc/vmstat", "oom_kill ");
+    return sysfile_number("/proc/vmstat", "oom_kill ");
 }
 
 double proc_cpu_mhz(void) {
     char path[96];
     snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu%d/cpufreq/scaling_cur_freq",
              sched_getcpu());
-    return proc_number(path, "") / 1000;
+    return sysfile_number(path, "") / 1000;
 }
 
 // The first sensor of the processor's own driver is the package's.
@@ -85,5 +70,5 @@ double proc_cpu_temperature_c(void) {
     static char *path;
     if (g_once_init_enter(&path))
         g_once_init_leave(&path, find_temperature_file());
-    return proc_number(path, "") / 1000;
+    return sysfile_number(path, "") / 1000;
 }

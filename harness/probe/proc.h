@@ -2,9 +2,6 @@
 #ifndef STEPSWEEP_PROBE_PROC_H
 #define STEPSWEEP_PROBE_PROC_H
 
-// The number after the first `key` that starts a line; with an empty key, the file's first.
-double proc_number(const char *path, const char *key);
-
 double proc_resident_mib(void);
 double proc_peak_resident_mib(void);
 double proc_swap_mib(void);

@@ -1,7 +1,7 @@
 // Control groups and binding, on machines that the tests make up.
 #include "harness/probe/cgroup.h"
 #include "harness/probe/contention.h"
-#include "harness/probe/proc.h"
+#include "harness/probe/sysfile.h"
 #include "harness/probe/topology.h"
 #include "tests/support/support.h"
 
@@ -106,10 +106,10 @@ TEST(v1_limits_are_found_at_the_top_of_a_container) {
 
 TEST(what_cannot_be_read_is_not_zero) {
     support_write(support_path("status"), "VmRSS:\t 2048 kB\nState: S\n");
-    assert_near(proc_number(support_path("status"), "VmRSS:"), 2048, 0);
-    assert_true(isnan(proc_number(support_path("status"), "VmSwap:")));
-    assert_true(isnan(proc_number(support_path("status"), "State:")));
-    assert_true(isnan(proc_number(support_path("absent"), "")));
+    assert_near(sysfile_number(support_path("status"), "VmRSS:"), 2048, 0);
+    assert_true(isnan(sysfile_number(support_path("status"), "VmSwap:")));
+    assert_true(isnan(sysfile_number(support_path("status"), "State:")));
+    assert_true(isnan(sysfile_number(support_path("absent"), "")));
 }
 
 // Two sockets of four CPUs, with a GPU on the second.
