@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "harness/data/formats.h"
+#include "harness/data/image_jpeg.h"
 #include "harness/data/signature.h"
 
 enum { FILE_LIMIT_MIB = 1024 };

@@ -1,4 +1,4 @@
-// RGB images in memory, and JPEG files to and from them.
+// RGB images in memory, and the limits on their size.
 #ifndef STEPSWEEP_DATA_IMAGE_H
 #define STEPSWEEP_DATA_IMAGE_H
 
@@ -41,16 +41,5 @@ void image_spread_grey(Image *image);
 
 // Is told the picture's size before it is decoded, and says which part of it is needed.
 typedef Region (*RegionChooser)(int width, int height, void *context);
-
-// Gives Pillow's pixels for grey, colour and CMYK files. A damaged file is ERROR_INPUT. `choose`
-// may be NULL for the whole. The image covers the region; its pixels outside that may be wrong.
-bool image_decode_jpeg(const uint8_t *bytes, size_t count, RegionChooser choose, void *context,
-                       Image *image, GError **error);
-
-// `halve_colour` is 4:2:0; otherwise 4:4:4.
-GBytes *image_encode_jpeg(const Image *image, int quality, bool halve_colour, GError **error);
-
-// libjpeg-turbo's, as built against.
-const char *image_library_version(void);
 
 #endif

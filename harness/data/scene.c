@@ -6,7 +6,7 @@
 #include <math.h>
 
 #include "harness/base/random.h"
-#include "harness/data/image.h"
+#include "harness/data/image_jpeg.h"
 
 enum { QUALITY = 96, HUES = SCENE_LABELS / 2, PATCHES = 7 };
 

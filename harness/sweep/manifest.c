@@ -5,7 +5,7 @@
 
 #include "harness/base/built_in.h"
 #include "harness/base/words.h"
-#include "harness/data/image.h"
+#include "harness/data/image_jpeg.h"
 #include "harness/probe/proc.h"
 #include "harness/record/run_writer.h"
 

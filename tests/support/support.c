@@ -5,6 +5,7 @@
 
 #include "harness/base/words.h"
 #include "harness/data/held_out.h"
+#include "harness/data/image_jpeg.h"
 
 const atomic_bool support_never = false;
 static char *scratch;

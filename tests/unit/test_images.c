@@ -5,6 +5,7 @@
 #include <jpeglib.h>
 
 #include "harness/data/decode.h"
+#include "harness/data/image_jpeg.h"
 #include "harness/data/resize.h"
 #include "tests/support/support.h"
 
@@ -66,6 +67,17 @@ static const uint8_t *pixel_at(const Image *image, int x, int y) {
     return image->pixels.bytes + ((size_t)(y - image->top) * image->width + x - image->left) * 3;
 }
 
+// As a download that stopped after so many scans, and was then given an end.
+static GBytes *first_scans(GBytes *whole, int scans) {
+    GByteArray *file = g_bytes_unref_to_array(whole);
+    for (guint i = 0; i + 1 < file->len; i++)
+        if (file->data[i] == 0xff && file->data[i + 1] == 0xda && scans-- == 0) {
+            file->data[i + 1] = JPEG_EOI;
+            g_byte_array_set_size(file, i + 2);
+        }
+    return g_byte_array_free_to_bytes(file);
+}
+
 // On noise, where any wrong neighbour shows.
 TEST(a_region_has_the_pixels_of_the_whole_in_every_kind_of_file) {
     static const Encoding kinds[] = {
@@ -77,14 +89,16 @@ TEST(a_region_has_the_pixels_of_the_whole_in_every_kind_of_file) {
     Image whole = {0}, part = {0};
     uint8_t pixels[90 * 90 * 4];
     int smaller = 0;
-    for (int round = 0; round < 320; round++) {
+    for (int round = 0; round < 400; round++) {
         Encoding how = kinds[round % G_N_ELEMENTS(kinds)];
         how.width = support_pick(&random, 1, 90);
         how.height = support_pick(&random, 1, 90);
-        how.progressive = round & 8;
+        how.progressive = round & 8 || round >= 320;
         how.restart_rows = round >> 4 & 1;
         random_fill_bytes(&random, pixels, sizeof pixels);
         g_autoptr(GBytes) file = encode(how, pixels);
+        if (round >= 320)
+            file = first_scans(file, support_pick(&random, 1, 5));
         const uint8_t *bytes = g_bytes_get_data(file, NULL);
         assert_works(image_decode_jpeg(bytes, g_bytes_get_size(file), NULL, NULL, &whole, &error));
         for (int cut = 0; cut < 12; cut++) {
@@ -106,6 +120,25 @@ TEST(a_region_has_the_pixels_of_the_whole_in_every_kind_of_file) {
     assert_true(smaller > 2000);
     scratch_clear(&whole.pixels);
     scratch_clear(&part.pixels);
+}
+
+// libjpeg-turbo reads these from version 3 on, but not in part.
+TEST(a_lossless_file_is_read_or_refused_whatever_the_region) {
+    // 8x8 pixels of R, G and B. Its one code, the bit 0, is for no change from the level 128.
+    static const char start[] = "\xff\xd8\xff\xc3\0\x11\x08\0\x08\0\x08\3R\x11\0G\x11\0B\x11\0"
+                                "\xff\xc4\0\x14\0\1\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"
+                                "\xff\xda\0\x0c\3R\0G\0B\0\1\0\0";
+    enum { CODED_BYTES = 8 * 8 * 3 / 8, END = sizeof start - 1 + CODED_BYTES };
+    uint8_t file[] = {[END] = 0xff, JPEG_EOI};
+    memcpy(file, start, sizeof start - 1);
+    Image image = {0};
+    const bool known = LIBJPEG_TURBO_VERSION_NUMBER >= 3000000;
+    assert_int_equal(decode_image(file, sizeof file, NULL, NULL, &image, NULL), known);
+    assert_int_equal(decode_image(file, sizeof file, as_given, &(Region){2, 3, 4, 4}, &image, NULL),
+                     known);
+    if (known)
+        assert_int_equal(*pixel_at(&image, 5, 6), 128);
+    scratch_clear(&image.pixels);
 }
 
 TEST(every_colour_space_becomes_rgb) {
@@ -285,6 +318,7 @@ TEST(normalising_uses_imagenets_figures) {
 }
 
 RUN_TESTS(T(a_region_has_the_pixels_of_the_whole_in_every_kind_of_file),
+          T(a_lossless_file_is_read_or_refused_whatever_the_region),
           T(every_colour_space_becomes_rgb),
           T(every_coding_and_sampling_gives_the_picture_unturned),
           T(a_file_of_endless_scans_is_refused), T(damaged_files_are_refused_with_the_reason),
