@@ -3,6 +3,7 @@
 # make gate BASELINE=PATH   sweep the nightly case, and judge it against a run, a folder of runs or
 #                  another build    [CASE] [ARGS] [THRESHOLD=5%] [RUN=one that is swept already]
 # make ready       set up and build all that a sweep needs, and run nothing
+# make install     set up, build and install    [PREFIX=/usr/local] [DESTDIR]; `make uninstall` undoes it
 # make test        set up, build and run the tests
 # make test-cuda   those of the CUDA back end alone, on a simulator: it needs no GPU
 #                  `make test-planted` shows that they catch faults
@@ -24,6 +25,7 @@
 DEPS ?= auto
 CUDA ?= auto
 BUILD ?= build
+PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 PYTHON ?= $(if $(DEPS_BIN),$(DEPS_BIN)/)python3
 
@@ -36,17 +38,22 @@ MAKEFLAGS += --jobs=$(shell nproc)
 endif
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all cuda-traffic ready sweep gate bench peer test test-cuda test-planted test-dist test-slurm test-threads sanitize gpu-check dist parity golden lint format clean FORCE
+.PHONY: all cuda-traffic ready install uninstall sweep gate bench peer test test-cuda test-planted test-dist test-slurm test-threads \
+	sanitize gpu-check dist parity golden lint format clean FORCE
 
 all:
 
+MEASURING := ready install sweep gate peer
+GOAL := $(if $(filter-out all parity golden $(MEASURING),$(MAKECMDGOALS)),test,$(if $(filter $(MEASURING),$(MAKECMDGOALS)),sweep,build))
+# `sudo make install` keeps what the user's set-up found, since root may not see the same CUDA.
+SET_UP_BY_USER := $(and $(SUDO_USER),$(filter install,$(MAKECMDGOALS)),$(wildcard $(BUILD)/deps.mk))
+
 # Make reads itself again once set-up has written deps.mk.
-ifneq ($(filter-out clean format,$(or $(MAKECMDGOALS),all)),)
-GOAL := $(if $(filter-out all ready sweep gate peer parity golden,$(MAKECMDGOALS)),test,$(if $(filter ready sweep gate peer,$(MAKECMDGOALS)),sweep,build))
+ifneq ($(filter-out clean format uninstall,$(or $(MAKECMDGOALS),all)),)
 include $(BUILD)/deps.mk
-ifndef MAKE_RESTARTS
+ifeq ($(MAKE_RESTARTS)$(SET_UP_BY_USER),)
 $(BUILD)/deps.mk: FORCE
-	@scripts/setup.sh '$(DEPS)' '$(if $(filter ready sweep gate gpu-check peer,$(MAKECMDGOALS)),$(CUDA:auto=needed),$(CUDA))' $(GOAL) $@
+	@scripts/setup.sh '$(DEPS)' '$(if $(filter gpu-check $(MEASURING),$(MAKECMDGOALS)),$(CUDA:auto=needed),$(CUDA))' $(GOAL) $@
 endif
 endif
 
@@ -63,13 +70,14 @@ LANGUAGE = -std=c11 -D_GNU_SOURCE -I. $(DEPS_INCLUDES) $(DEPS_CFLAGS) \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68
 SANITIZER_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -pthread $(CPPFLAGS) $(CFLAGS) $(SANITIZER_FLAGS) -MMD -MP
-LINK = $(CC) -pthread $(CFLAGS) $(SANITIZER_FLAGS) $(DEPS_LDFLAGS) $(LDFLAGS)
+# `make install` puts the libraries that lie in the clone beside the devices.
+LINK = $(CC) -pthread $(CFLAGS) $(SANITIZER_FLAGS) -Wl,-rpath,'$$ORIGIN/lib:$$ORIGIN' $(DEPS_LDFLAGS) $(LDFLAGS)
 VECTORISE := -O3 -fno-math-errno -fno-trapping-math
 
 # Replaces the target with the text only if that differs, so that nothing is built in vain.
 quote = '$(subst ','\'',$1)'
-keep = mkdir -p $(@D) && printf '%s\n' $(call quote,$1) >$@.new && \
-	{ cmp -s $@.new $@ && rm $@.new || mv $@.new $@; }
+keep = mkdir -p $(@D) && printf '%s\n' $(call quote,$1) >$@.$$$$ && \
+	{ cmp -s $@.$$$$ $@ && rm $@.$$$$ || mv $@.$$$$ $@; }
 
 $(BUILD)/flags: FORCE
 	@$(call keep,$(COMPILE) $(LINK))
@@ -78,7 +86,8 @@ $(BUILD)/flags: FORCE
 
 HARNESS := $(filter-out harness/cli/%,$(wildcard harness/*/*.c)) $(wildcard kernels/*.c kernels/reference/*.c)
 HARNESS_OBJECTS := $(HARNESS:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/built_in_files.o $(BUILD)/obj/built_in_commit.o
-BUILT_IN := $(sort $(wildcard cases/*.yaml cases/*/*.yaml plots/*.gp harness/report/page.css harness/report/page.js))
+BUILT_IN := $(sort $(wildcard cases/*.yaml cases/*/*.yaml plots/*.gp \
+	$(addprefix harness/,report/page.css report/page.js cli/completion.bash cli/man_page.roff)))
 COMMIT := $(shell test -e .git && git describe --always --dirty --abbrev=12 2>/dev/null || echo unknown)
 
 $(BUILD)/obj/harness/data/resize.o $(BUILD)/obj/harness/data/scene.o $(BUILD)/obj/harness/base/random.o \
@@ -145,8 +154,13 @@ endif
 
 ready: all
 
-sweep: all
+MODULES := $(CPU_DEVICES) $(if $(MPI_LIBS),$(BUILD)/lib/stepsweep-mpi.so) $(if $(NVCC),$(BUILD)/lib/stepsweep-cuda.so)
 
+install: all
+install uninstall:
+	@scripts/install.sh $@ $(call quote,$(DESTDIR)) $(call quote,$(PREFIX)) $(BUILD)/stepsweep $(MODULES)
+
+sweep: all
 	@ln -sfn ../results/latest/plots plots/latest
 	$(BUILD)/stepsweep sweep $(if $(CASE),$(call quote,$(CASE))) $(ARGS) --latest results/latest
 
@@ -205,9 +219,9 @@ gpu-check: all $(CHECKS)
 	@STEPSWEEP_BUILD=$(BUILD) scripts/gpu_check.sh --out results/gpu-check-$$(date +%Y-%m-%d-%H%M%S) $(ARGS)
 
 dist: $(BUILD)/stepsweep $(CPU_DEVICES) $(CHECKS) $(if $(NVCC),$(BUILD)/dist/stepsweep-cuda.so)
-	@scripts/dist.sh $(BUILD) $^
+	@$(if $(DEPS_BIN),PATH=$(DEPS_BIN):"$$PATH") scripts/dist.sh $(BUILD) $^
 
-test-dist: dist
+test-dist: all dist
 	@$(PYTHON) tests/run.py 'STEPSWEEP_BUILD=$(BUILD) STEPSWEEP_CUDA_LIBS=$(subst $() ,:,$(filter-out -Wl%,$(CUDA_LIBS))) tests/dist'
 
 test-slurm: all
@@ -234,7 +248,8 @@ $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %h,$(C_FILES))
 
 lint: $(TIDIED)
 	@clang-format --dry-run -Werror $(C_FILES)
-	shellcheck --external-sources scripts/*.sh tests/*/*.sh examples/*.sbatch .ci/run
+	scripts/layers.sh
+	shellcheck --external-sources scripts/*.sh tests/*/*.sh examples/*.sbatch .ci/run harness/cli/*.bash
 	@if command -v actionlint >/dev/null; then echo actionlint; \
 		actionlint -config-file .github/actionlint.yaml .github/workflows/*.yml; fi
 	ruff check .

@@ -66,12 +66,13 @@ static bool run(const Settings *settings, bool *passed, GError **error) {
 
 int main(int argc, char **argv) {
     bench_start(&argc, argv, USAGE);
+    argv[argc] = NULL;
     g_autoptr(GError) error = NULL;
     for (int i = 1; i < argc && !error; i++)
         if (*argv[i] == '-')
             error_set(&error, ERROR_INPUT, "unknown option %s; see `stepsweep-bench --help`",
                       argv[i]);
-    g_autoptr(Case) source = error ? NULL : arguments_case(argc, argv, false, &error);
+    g_autoptr(Case) source = error ? NULL : arguments_case(argv + 1, false, &error);
     Config config;
     bool passed = false;
     if (!source || !grid_single(source, &config, &error) || !run(&config.settings, &passed, &error))

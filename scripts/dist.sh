@@ -1,5 +1,5 @@
 #!/bin/sh
-# Packs the program with every library that it needs, except NVIDIA's, and their licences.
+# Packs the program and gnuplot with every library that they need, except NVIDIA's, and their licences.
 #
 #   dist.sh BUILD FILE...
 #
@@ -10,13 +10,15 @@ build=$1
 shift
 name=stepsweep-$("$build/stepsweep" --version | cut -d' ' -f2)-$(uname -m)
 top=$build/dist/$name
+gnuplot=$(command -v gnuplot) || { echo 'dist: gnuplot was not found; run: make ready' >&2 && exit 1; }
 rm -rf "$top"
 mkdir -p "$top/bin" "$top/lib/programs" "$top/lib/checks" "$top/lib/bundled" "$top/lib/glibc" \
-    "$top/licences" "$top/plots"
+    "$top/licences" "$top/plots" "$top/scripts"
 
-# Prints "PACKAGE VERSION" for a library, and copies that package's licence.
+# Prints "PACKAGE VERSION" for a file, and copies that package's licence.
 take_licence() {
-    record=$(grep -ls "\"lib/${1##*/}\"" "${1%/lib/*}"/conda-meta/*.json | sed 1q)
+    conda=$(realpath -m .deps)
+    record=$(grep -lsF "\"${1#"$conda"/}\"" "$conda"/conda-meta/*.json | sed 1q)
     if [ -n "$record" ]; then
         field() { sed -n "s/^ *\"$1\": \"\(.*\)\",\{0,1\}$/\1/p" "$record" | sed 1q; }
         package=$(field name) version=$(field version)
@@ -51,8 +53,8 @@ bundle() {
 cat >"$top/licences/LIST" <<'END'
 stepsweep is under the Apache License 2.0: see ../LICENSE.
 
-The libraries below are unchanged copies from the packages named, whose source is with the
-distribution that built them. Each is loaded at run time and may be replaced. The folder of the
+The files below are unchanged copies from the packages named, whose source is with the
+distribution that built them. Each is opened at run time and may be replaced. The folder of the
 package's name holds its licence.
 
 END
@@ -65,11 +67,16 @@ for file; do
     case $file in */test_*) ln -s ../../bin/stepsweep "$top/lib/checks/${file##*/}" ;; esac
 done
 
+bundle programs "$gnuplot"
+font=$(scripts/plotter.sh "$top")
+bundle fonts "$font"
+ln -s ../bin/stepsweep "$top/libexec/gnuplot"
+
 # NVIDIA's libraries also want zlib, and the parts that glibc once had apart.
 libc=$(ldd "$build/stepsweep" | awk '$1 == "libc.so.6" {print $3}')
 loader=$(ldd "$build/stepsweep" | awk '$1 ~ /^\/.*ld-linux/ {print $1}')
 {
-    ldd "$@" | awk '$2 == "=>" && $3 ~ /^\// && $1 !~ /^libcu(dnn|rand)/ {print $3}'
+    ldd "$@" "$gnuplot" | awk '$2 == "=>" && $3 ~ /^\// && $1 !~ /^libcu(dnn|rand)/ {print $3}'
     printf '%s\n' "$loader"
     for library in libdl.so.2 librt.so.1 libpthread.so.0 libz.so.1; do echo "${libc%/*}/$library"; done
 } | awk -F/ '!seen[$NF]++' | sort | while read -r library; do
@@ -97,9 +104,13 @@ sed "s|@LOADER@|$loader|; s|@GLIBC_MINOR@|$minor|" scripts/launcher.sh >"$top/bi
 cp scripts/gpu_check.sh "$top/bin/gpu-check"
 chmod 755 "$top/bin/stepsweep" "$top/bin/gpu-check"
 cp scripts/nvidia.sh "$top/lib"
+cp scripts/nightly.sh "$top/scripts"
 cp -R LICENSE README.md cases docs examples "$top"
 cp plots/*.png "$top/plots"
 mkdir -p "$top/bench/pytorch" && cp bench/pytorch/*.py "$top/bench/pytorch"
+mkdir -p "$top/share/man/man1" "$top/share/bash-completion/completions"
+"$build/stepsweep" help --man >"$top/share/man/man1/stepsweep.1"
+"$build/stepsweep" help --completion >"$top/share/bash-completion/completions/stepsweep"
 
 tar -C "$build/dist" --owner=0 --group=0 --sort=name -czf "$build/$name.tar.gz" "$name"
 echo "$build/$name.tar.gz: $(($(wc -c <"$build/$name.tar.gz") / 1000000)) MB"

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Starts a program of this archive with the libraries beside it and this machine's NVIDIA ones.
 #
-# It hands the folders to the dynamic loader itself: LD_LIBRARY_PATH would also reach gnuplot.
+# It hands the folders to the dynamic loader itself: LD_LIBRARY_PATH would also reach `--against` programs.
 STEPSWEEP_LAUNCHER=$(realpath -- "$0") || exit 1
 lib=${STEPSWEEP_LAUNCHER%/*/*}/lib
 
@@ -27,5 +27,5 @@ fi
 path=$path${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}${STEPSWEEP_NVIDIA_PATH:+:$STEPSWEEP_NVIDIA_PATH}
 
 program=stepsweep
-case $0 in */checks/test_*) program=${0##*/} ;; esac
+case $0 in */checks/test_* | */libexec/gnuplot) program=${0##*/} ;; esac
 exec "$loader" --library-path "$path" "$lib/programs/$program" "$@"

@@ -10,7 +10,9 @@
 set -euo pipefail
 shopt -s nullglob
 readonly BASELINE_RUNS=7 CLEARLY_FASTER=2%
-program=${STEPSWEEP:-$(dirname "$0")/../build/stepsweep}
+# In a clone, an archive or an installation.
+top=$(dirname "$0")/..
+program=${STEPSWEEP:-$(PATH=$top/build:$top/bin:$top:$PATH type -P stepsweep || echo stepsweep)}
 
 refuse() {
     echo "nightly.sh: $*" >&2

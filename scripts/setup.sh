@@ -133,6 +133,8 @@ describe_mpi() {
 }
 
 describe() {
+    PATH=$PATH:$prefix/bin # for a machine whose only pkg-config is there
+    describe_mpi
     if [ $source = conda ]; then
         export PKG_CONFIG_LIBDIR="$prefix/lib/pkgconfig:$prefix/share/pkgconfig" PKG_CONFIG_PATH=
         PATH=$prefix/bin:$PATH
@@ -146,7 +148,6 @@ describe() {
     echo "DEPS_CFLAGS := $(includes_of $modules)"
     # shellcheck disable=SC2086
     echo "DEPS_LIBS := $(pkg-config --libs $modules)"
-    describe_mpi
 }
 
 # shellcheck source=scripts/setup_cuda.sh
@@ -155,12 +156,13 @@ describe() {
 provide_cuda
 provide
 mkdir -p "$(dirname "$output")"
-{ describe_cuda && describe; } >"$output.new"
+draft=$output.$$
+{ describe_cuda && describe; } >"$draft"
 # An unchanged file keeps its time, so that nothing is built again.
-if cmp -s "$output.new" "$output"; then
-    rm "$output.new"
+if cmp -s "$draft" "$output"; then
+    rm "$draft"
 else
-    mv "$output.new" "$output"
+    mv "$draft" "$output"
     say "using the libraries of $([ $source = conda ] && echo .deps/ || echo the system)"
     if [ -n "$cuda_lacks" ]; then
         say "CUDA is left out: $cuda_lacks"

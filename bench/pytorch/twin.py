@@ -24,8 +24,8 @@ TOP = Path(__file__).resolve().parents[2]
 
 
 def find_stepsweep() -> str:
-    places = [os.environ.get("STEPSWEEP"), TOP / "build/stepsweep", TOP / "bin/stepsweep"]
-    for place in [*places, "stepsweep"]:
+    beside = [TOP / folder / "stepsweep" for folder in ("build", "bin", ".")]
+    for place in [os.environ.get("STEPSWEEP"), *beside, "stepsweep"]:
         if place and (found := shutil.which(place)):
             return found
     sys.exit("twin: stepsweep was not found; run `make`, or name it in STEPSWEEP")

@@ -1,7 +1,12 @@
 #include "harness/base/built_in.h"
 
+#include <errno.h>
 #include <glib.h>
 #include <sys/auxv.h>
+
+#include "harness/base/words.h"
+
+#define TWIN "bench/pytorch/twin.py"
 
 const char *built_in_text(const char *path) {
     for (const BuiltInFile *file = built_in_files; file->path; file++)
@@ -12,9 +17,17 @@ const char *built_in_text(const char *path) {
 
 // An archive's launcher starts the program through the dynamic loader, which /proc/self/exe then
 // is. Otherwise that stays this build, even if `make` replaces the file during a sweep.
+static const char *launcher(void) {
+    return getauxval(AT_BASE) ? NULL : g_getenv("STEPSWEEP_LAUNCHER");
+}
+
 const char *built_in_program(void) {
-    const char *launcher = g_getenv("STEPSWEEP_LAUNCHER");
-    return launcher && !getauxval(AT_BASE) ? launcher : "/proc/self/exe";
+    return launcher() ? launcher() : "/proc/self/exe";
+}
+
+// The loader makes the program's own path its first argument.
+const char *built_in_code(void) {
+    return launcher() ? program_invocation_name : "/proc/self/exe";
 }
 
 char *built_in_program_path(void) {
@@ -22,10 +35,21 @@ char *built_in_program_path(void) {
     return target ? target : g_strdup(built_in_program());
 }
 
-// An archive has bin/ beside lib/; a build folder has lib/ inside it.
+// An archive has bin/ beside lib/; a build folder and an installation have lib/ inside them.
 char *built_in_program_folder(void) {
     g_autofree char *path = built_in_program_path();
     g_autofree char *folder = g_path_get_dirname(path);
-    return g_str_equal(path, built_in_program()) ? g_path_get_dirname(folder)
-                                                 : g_steal_pointer(&folder);
+    return launcher() ? g_path_get_dirname(folder) : g_steal_pointer(&folder);
+}
+
+// An archive and an installation hold bench/, and a build folder lies beside it.
+const char *built_in_twin(void) {
+    static const char *const places[] = {TWIN, "../" TWIN};
+    g_autofree char *folder = built_in_program_folder();
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        g_autofree char *path = g_canonicalize_filename(places[i], folder);
+        if (g_file_test(path, G_FILE_TEST_EXISTS))
+            return words_intern(path);
+    }
+    return TWIN;
 }

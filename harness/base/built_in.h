@@ -1,4 +1,5 @@
-// What the build writes into the program: the cases, the gnuplot scripts, and its own identity.
+// What comes with the program: the files and identity that the build writes in, and those beside
+// it.
 #ifndef STEPSWEEP_BASE_BUILT_IN_H
 #define STEPSWEEP_BASE_BUILT_IN_H
 
@@ -18,9 +19,13 @@ const char *built_in_text(const char *path);
 
 // The file to execute for another copy of this program.
 const char *built_in_program(void);
-// Where that file lies, for a program that is no child of this one. Free it.
+// The file that holds its machine code, which in an archive is another.
+const char *built_in_code(void);
+// Where built_in_program lies, for a program that is no child of this one. Free it.
 char *built_in_program_path(void);
 // The folder whose lib/ holds its devices. Free it.
 char *built_in_program_folder(void);
+// The path of the PyTorch twin. Interned.
+const char *built_in_twin(void);
 
 #endif

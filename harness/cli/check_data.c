@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "harness/base/text.h"
-#include "harness/cli/arguments.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/progress.h"
 #include "harness/cli/terminal.h"
@@ -58,33 +57,33 @@ static void print_plain(const Audit *audit) {
     printf("; %" G_GINT64_FORMAT " ignored; %u bad\n", audit->ignored, audit->bad->len);
 }
 
-int command_check_data(int argc, char **argv) {
-    gboolean as_json = FALSE;
-    const GOptionEntry entries[] = {
-        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json,
-         "Print one object with images, classes, ignored and bad", NULL},
-        {0},
-    };
-    const Usage usage = {"PATH",
-                         "Decodes every image of a dataset as a trial would, and lists the bad "
-                         "files. The exit status is 1 if there are any.",
-                         "Examples:\n"
-                         "  stepsweep check-data photos\n"
-                         "  stepsweep check-data cifar-10-batches-bin --json\n",
-                         entries};
-    g_autoptr(GError) error = NULL;
+static bool carry_out(const Options *options, int *status, GError **error) {
+    if (g_strv_length(options->operands) != 1)
+        return FAIL(error, ERROR_INPUT, "check-data takes one path, as in `check-data photos`");
     Topology topology;
-    if (!arguments_parse(&usage, &argc, &argv, &error) || !topology_read(&topology, &error))
-        return terminal_fail(error);
-    const int first = argc > 1 && g_str_equal(argv[1], "--") ? 2 : 1; // GLib leaves it in
-    if (argc != first + 1) {
-        error_set(&error, ERROR_INPUT, "check-data takes one path, as in `check-data photos`");
-        return terminal_fail(error);
-    }
-    const AuditOptions options = {(int)ceil(topology.usable_cores), terminal_note, progress_count};
-    g_autoptr(Audit) audit = audit_run(argv[first], &options, &error);
+    if (!topology_read(&topology, error))
+        return false;
+    const AuditOptions how = {(int)ceil(topology.usable_cores), terminal_note, progress_count};
+    g_autoptr(Audit) audit = audit_run(*options->operands, &how, error);
     if (!audit)
-        return terminal_fail(error);
-    (as_json ? print_json : print_plain)(audit);
-    return audit->bad->len ? EXIT_FAILED : EXIT_DONE;
+        return false;
+    (options->json ? print_json : print_plain)(audit);
+    *status = audit->bad->len ? EXIT_FAILED : EXIT_DONE;
+    return true;
 }
+
+static const Option accepted[] = {
+    {"json", 0, OPTION_FLAG(json), "Print one object with images, classes, ignored and bad"},
+    {0},
+};
+
+const Command command_check_data = {
+    {.name = "check-data",
+     .operands = "PATH",
+     .brief = "decode every image of a dataset, and list the bad files",
+     .summary = "Decodes every image of a dataset as a trial would, and lists the bad files.\n"
+                "The exit status is 1 if there are any.",
+     .examples = "stepsweep check-data photos\n"
+                 "stepsweep check-data cifar-10-batches-bin --json",
+     .options = accepted},
+    carry_out};

@@ -1,6 +1,8 @@
-// The commands. Each takes its own name as argv[0] and returns the program's exit status.
+// The commands, and the exit statuses that they end with.
 #ifndef STEPSWEEP_CLI_COMMANDS_H
 #define STEPSWEEP_CLI_COMMANDS_H
+
+#include "harness/cli/options.h"
 
 enum {
     EXIT_DONE = 0,
@@ -10,14 +12,19 @@ enum {
     EXIT_NOT_COMPARABLE = 4,
 };
 
-int command_sweep(int argc, char **argv);
-int command_run(int argc, char **argv);
-int command_tune(int argc, char **argv);
-int command_report(int argc, char **argv);
-int command_compare(int argc, char **argv);
-int command_gate(int argc, char **argv);
-int command_doctor(int argc, char **argv);
-int command_check_data(int argc, char **argv);
-int command_settings(int argc, char **argv);
+typedef struct {
+    Usage usage;
+    // `*status` starts as EXIT_DONE. On false, the error's kind decides it instead.
+    bool (*run)(const Options *options, int *status, GError **error);
+} Command;
+
+extern const Command command_sweep, command_run, command_tune, command_report, command_compare,
+    command_gate, command_doctor, command_check_data, command_settings, command_help;
+
+// In the order in which help lists them. It ends with NULL.
+extern const Command *const commands[];
+
+// Letter case does not matter. The error names the command that was likely meant.
+const Command *commands_find(const char *name, GError **error);
 
 #endif

@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "harness/base/text.h"
-#include "harness/cli/arguments.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/outline.h"
 #include "harness/cli/terminal.h"
@@ -12,8 +11,9 @@
 
 #define DEFAULT_OUT "results/compare"
 
-static bool compare(char *const *paths, const char *out, int *status, GError **error) {
-    g_autoptr(GPtrArray) runs = runs_open(paths, NULL, error);
+static bool carry_out(const Options *options, int *status, GError **error) {
+    const char *out = options->out ? options->out : DEFAULT_OUT;
+    g_autoptr(GPtrArray) runs = runs_open(options->operands, NULL, error);
     if (!runs)
         return false;
     if (runs->len < 2)
@@ -37,25 +37,19 @@ static bool compare(char *const *paths, const char *out, int *status, GError **e
     return written;
 }
 
-int command_compare(int argc, char **argv) {
-    g_autofree char *out = NULL;
-    const GOptionEntry entries[] = {
-        {"out", 'o', 0, G_OPTION_ARG_FILENAME, &out,
-         "Where the CSV files, plots and page go (default: " DEFAULT_OUT ")", "DIR"},
-        {0},
-    };
-    const Usage usage = {
-        "RUN RUN...",
-        "Compares each run with the first, and finds the slow ones among runs from like machines.\n"
-        "A folder of runs stands for all of them, oldest first.",
-        "Examples:\n"
-        "  stepsweep compare results/a100 results/h100\n"
-        "  stepsweep compare fleet/ --out results/fleet\n",
-        entries};
-    g_autoptr(GError) error = NULL;
-    int status = EXIT_DONE;
-    return arguments_parse(&usage, &argc, &argv, &error) &&
-                   compare(argv + 1, out ? out : DEFAULT_OUT, &status, &error)
-               ? status
-               : terminal_fail(error);
-}
+static const Option accepted[] = {
+    {"out", 'o', OPTION_ONE(out, "DIR"),
+     "Where the CSV files, plots and page go (default: " DEFAULT_OUT ")"},
+    {0},
+};
+
+const Command command_compare = {
+    {.name = "compare",
+     .operands = "RUN RUN...",
+     .brief = "set runs side by side, and find the slow machine",
+     .summary = "Compares each run with the first, and finds the slow ones among runs from like\n"
+                "machines. A folder of runs stands for all of them, oldest first.",
+     .examples = "stepsweep compare results/a100 results/h100\n"
+                 "stepsweep compare fleet/ --out results/fleet",
+     .options = accepted},
+    carry_out};

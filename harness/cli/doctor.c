@@ -7,7 +7,6 @@
 #include "harness/base/words.h"
 #include "harness/cli/arguments.h"
 #include "harness/cli/commands.h"
-#include "harness/cli/terminal.h"
 #include "harness/config/grid.h"
 #include "harness/model/runtime.h"
 #include "harness/probe/cgroup.h"
@@ -22,9 +21,7 @@ static const char *text_at(const json_t *object, const char *key) {
 
 static const char *figure_at(const json_t *object, const char *key) {
     const json_t *value = json_object_get(object, key);
-    char text[32];
-    g_snprintf(text, sizeof text, "%.0f", json_number_value(value));
-    return json_is_number(value) ? words_intern(text) : "?";
+    return json_is_number(value) ? words("%.0f", json_number_value(value)) : "?";
 }
 
 static void print_machine(const Topology *topology, const Host *host) {
@@ -103,21 +100,26 @@ static int examine(const char *asked, const Topology *topology) {
     return device ? EXIT_DONE : EXIT_FAILED;
 }
 
-int command_doctor(int argc, char **argv) {
-    const Usage usage = {"[device=NAME]",
-                         "Describes the machine, lists each set-up fault with its fix, and holds "
-                         "the device to the\nreference. Exits with 1 if the device cannot start "
-                         "or computes wrongly.",
-                         "Examples:\n"
-                         "  stepsweep doctor\n"
-                         "  stepsweep doctor device=cuda:1\n"};
-    g_autoptr(GError) error = NULL;
-    if (!arguments_parse(&usage, &argc, &argv, &error))
-        return terminal_fail(error);
-    g_autoptr(Case) source = arguments_case(argc, argv, false, &error);
+static bool carry_out(const Options *options, int *status, GError **error) {
+    g_autoptr(Case) source = arguments_case(options->operands, false, error);
     Config config;
     Topology topology;
-    if (!source || !grid_single(source, &config, &error) || !topology_read(&topology, &error))
-        return terminal_fail(error);
-    return examine(config.settings.device, &topology);
+    if (!source || !grid_single(source, &config, error) || !topology_read(&topology, error))
+        return false;
+    *status = examine(config.settings.device, &topology);
+    return true;
 }
+
+static const Option accepted[] = {{0}};
+
+const Command command_doctor = {
+    {.name = "doctor",
+     .operands = "[device=NAME]",
+     .brief = "describe the machine, find set-up faults, and self-test the device",
+     .summary =
+         "Describes the machine, lists each set-up fault with its fix, and holds the device\n"
+         "to the reference. Exits with 1 if the device cannot start or computes wrongly.",
+     .examples = "stepsweep doctor\n"
+                 "stepsweep doctor device=cuda:1",
+     .options = accepted},
+    carry_out};

@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "harness/base/text.h"
-#include "harness/cli/arguments.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/outline.h"
 #include "harness/cli/terminal.h"
@@ -55,7 +54,7 @@ static GPtrArray *open_runs(char **baselines, const char *folder, GError **error
 // cannot be written is bad usage, and must not look like a regression.
 static int deliver(const Gate *gate, const char *out, const char *run) {
     g_autoptr(Outline) outline = gate_outline(gate);
-    g_autofree char *manifest = g_build_filename(run, "run.json", NULL);
+    g_autofree char *manifest = g_build_filename(run, RUN_MANIFEST, NULL);
     g_autofree char *folder = out ? g_strdup(out) : g_build_filename(run, "gate", NULL);
     g_autoptr(GError) unplotted = NULL;
     g_autoptr(GError) error = NULL;
@@ -75,44 +74,42 @@ static int deliver(const Gate *gate, const char *out, const char *run) {
     return error && out ? EXIT_BAD_INPUT : (int)gate->verdict;
 }
 
-int command_gate(int argc, char **argv) {
-    g_auto(GStrv) baselines = NULL;
-    g_autofree char *threshold = NULL;
-    g_autofree char *out = NULL;
-    gboolean any_machine = FALSE;
-    const GOptionEntry entries[] = {
-        {"baseline", 'b', 0, G_OPTION_ARG_FILENAME_ARRAY, &baselines,
-         "An earlier run, or a folder of them; it may be given again", "RUN"},
-        {"threshold", 't', 0, G_OPTION_ARG_STRING, &threshold,
-         "The loss of throughput that counts as a regression (default: 5%)", "PERCENT"},
-        {"allow-different-machine", 0, 0, G_OPTION_ARG_NONE, &any_machine,
-         "Judge a run from other hardware, or with other usable cores", NULL},
-        {"out", 'o', 0, G_OPTION_ARG_FILENAME, &out,
-         "Where the Markdown, JUnit XML, JSON and plots go (default: RUN/gate)", "DIR"},
-        {0},
-    };
-    const Usage usage = {
-        "RUN",
-        "Says whether a run is slower than its baseline. A run from `sweep --against` needs none.\n"
-        "Exit status: 0 passed, 1 regressed, 2 bad input, 3 inconclusive, 4 not comparable.",
-        "Examples:\n"
-        "  stepsweep gate --baseline results/monday results/latest\n"
-        "  stepsweep gate --baseline nights/ results/latest --threshold 3%\n"
-        "  stepsweep sweep nightly --against old/build/stepsweep && stepsweep gate "
-        "results/latest\n",
-        entries};
-    g_autoptr(GError) error = NULL;
-    GateOptions options = {0};
-    if (!arguments_parse(&usage, &argc, &argv, &error) ||
-        !parse_threshold(threshold ? threshold : "5%", &options.threshold, &error))
-        return terminal_fail(error);
-    if (argc != 2) {
-        error_set(&error, ERROR_INPUT,
-                  "gate judges one run folder; each baseline needs a --baseline of its own");
-        return terminal_fail(error);
-    }
-    options.any_machine = any_machine;
-    g_autoptr(GPtrArray) runs = open_runs(baselines, argv[1], &error);
-    g_autoptr(Gate) gate = runs ? gate_judge(runs, options) : gate_refuse(error->message, options);
-    return deliver(gate, out, argv[1]);
+static bool carry_out(const Options *options, int *status, GError **error) {
+    GateOptions how = {.any_machine = options->any_machine};
+    if (!parse_threshold(options->threshold ? options->threshold : "5%", &how.threshold, error))
+        return false;
+    if (g_strv_length(options->operands) != 1)
+        return FAIL(error, ERROR_INPUT,
+                    "gate judges one run folder; each baseline needs a --baseline of its own");
+    g_autoptr(GError) refusal = NULL;
+    g_autoptr(GPtrArray) runs = open_runs(options->baselines, *options->operands, &refusal);
+    g_autoptr(Gate) gate = runs ? gate_judge(runs, how) : gate_refuse(refusal->message, how);
+    *status = deliver(gate, options->out, *options->operands);
+    return true;
 }
+
+static const Option accepted[] = {
+    {"baseline", 'b', OPTION_MANY(baselines, "RUN"),
+     "An earlier run, or a folder of them; it may be given again"},
+    {"threshold", 't', OPTION_ONE(threshold, "PERCENT"),
+     "The loss of throughput that counts as a regression (default: 5%)"},
+    {"allow-different-machine", 0, OPTION_FLAG(any_machine),
+     "Judge a run from other hardware, or with other usable cores"},
+    {"out", 'o', OPTION_ONE(out, "DIR"),
+     "Where the Markdown, JUnit XML, JSON and plots go (default: RUN/gate)"},
+    {0},
+};
+
+const Command command_gate = {
+    {.name = "gate",
+     .operands = "RUN",
+     .brief = "fail if a run is slower than its baseline",
+     .summary =
+         "Says whether a run is slower than its baseline. A run from `sweep --against` needs "
+         "none.\n"
+         "Exit status: 0 passed, 1 regressed, 2 bad input, 3 inconclusive, 4 not comparable.",
+     .examples = "stepsweep gate --baseline results/monday results/latest\n"
+                 "stepsweep gate --baseline nights/ results/latest --threshold 3%\n"
+                 "stepsweep sweep nightly --against old/stepsweep && stepsweep gate results/latest",
+     .options = accepted},
+    carry_out};

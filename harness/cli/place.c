@@ -12,9 +12,9 @@
 #include "harness/config/value.h"
 #include "harness/record/run.h"
 
-char *place_folder(const Place *place, const char *case_name) {
-    if (place->out)
-        return g_strdup(place->out);
+char *place_folder(const Options *options, const char *case_name) {
+    if (options->out)
+        return g_strdup(options->out);
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *stamp = g_date_time_format(now, "%Y-%m-%d-%H%M%S");
     g_autofree char *name = g_strndup(case_name, 40);
@@ -27,20 +27,20 @@ char *place_folder(const Place *place, const char *case_name) {
     return folder;
 }
 
-char *place_claim(const Place *place, const char *case_name) {
+char *place_claim(const Options *options, const char *case_name) {
     for (;;) {
-        g_autofree char *folder = place_folder(place, case_name);
-        if (place->out || g_mkdir_with_parents(PLACE_RESULTS, 0777) != 0 ||
+        g_autofree char *folder = place_folder(options, case_name);
+        if (options->out || g_mkdir_with_parents(PLACE_RESULTS, 0777) != 0 ||
             g_mkdir(folder, 0777) == 0 || errno != EEXIST)
             return g_steal_pointer(&folder);
     }
 }
 
 // A link is followed now, since this sweep or another may point it elsewhere.
-char *place_find(const Place *place) {
-    const char *given = place->out      ? place->out
-                        : place->latest ? place->latest
-                                        : PLACE_RESULTS "/latest";
+char *place_find(const Options *options) {
+    const char *given = options->out      ? options->out
+                        : options->latest ? options->latest
+                                          : PLACE_RESULTS "/latest";
     g_autofree char *whole = g_canonicalize_filename(given, NULL);
     char *real = g_file_test(whole, G_FILE_TEST_IS_SYMLINK) ? realpath(whole, NULL) : NULL;
     char *folder = g_strdup(real ? real : given);
@@ -78,12 +78,7 @@ static void point_link(const char *link, const char *folder) {
         terminal_note(words("cannot link %s: %s", link, g_strerror(errno)));
 }
 
-void place_link(const Place *place, const char *folder) {
-    if (place->latest || !place->out)
-        point_link(place->latest ? place->latest : PLACE_RESULTS "/latest", folder);
-}
-
-void place_clear(Place *place) {
-    g_free(place->out);
-    g_free(place->latest);
+void place_link(const Options *options, const char *folder) {
+    if (options->latest || !options->out)
+        point_link(options->latest ? options->latest : PLACE_RESULTS "/latest", folder);
 }

@@ -88,12 +88,10 @@ static void print_json(const json_t *row) {
 static void deliver(const Launched *launched, bool as_json) {
     const Trial *trial = &launched->trial;
     fputs(launched->output, stderr);
-    if (trial->message && *trial->message) {
-        g_autofree char *message = g_strdup_printf(
-            "%s: %s", trial->status == STATUS_OK ? "note" : status_names[trial->status],
-            trial->message);
-        terminal_note(message);
-    }
+    if (trial->message && *trial->message)
+        terminal_note(words("%s: %s",
+                            trial->status == STATUS_OK ? "note" : status_names[trial->status],
+                            trial->message));
     if (as_json) {
         g_autoptr(json_t) row = cells_to_json(schema_trials(), trial);
         print_json(row);
@@ -147,62 +145,59 @@ static bool check_dumped_passes(const TrialRequest *request, GError **error) {
                                     mib, LIMIT_MIB);
 }
 
-int command_run(int argc, char **argv) {
-    gboolean as_json = FALSE, dry_run = FALSE;
-    g_autofree char *dump_path = NULL;
-    g_autofree char *trace_path = NULL;
-    g_autofree char *checkpoint_path = NULL;
-    g_auto(GStrv) planted = NULL;
-    const GOptionEntry entries[] = {
-        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print one object with the keys of trials.csv",
-         NULL},
-        {"dump", 0, 0, G_OPTION_ARG_FILENAME, &dump_path,
-         "Save weights, gradients and batches as safetensors", "FILE"},
-        {"trace", 0, 0, G_OPTION_ARG_FILENAME, &trace_path,
-         "Save a timeline of workers, copies and compute, for Perfetto", "FILE"},
-        {"checkpoint", 0, 0, G_OPTION_ARG_FILENAME, &checkpoint_path,
-         "Keep each checkpoint in this file, and the last weights at the end", "FILE"},
-        {"dry-run", 'n', 0, G_OPTION_ARG_NONE, &dry_run,
-         "Print that object with what the settings become, and measure nothing", NULL},
-        INJECT_OPTION(&planted),
-        {0},
-    };
-    const Usage usage = {
-        "[CASE] [key=value ...]",
-        "Measures one configuration once. A case gives its settings, not its studies.",
-        "Examples:\n"
-        "  stepsweep run image_size=64 num_workers=2 --json\n"
-        "  stepsweep run warmup_steps=0 steps=3 --dump three.safetensors\n"
-        "  stepsweep run data=photos eval_data=photos steps=500 --checkpoint tuned.safetensors\n",
-        entries};
-    g_autoptr(GError) error = NULL;
-    Inject inject = {0};
-    if (!arguments_parse(&usage, &argc, &argv, &error) || !inject_parse(planted, &inject, &error))
-        return terminal_fail(error);
-    g_autoptr(Case) source = arguments_case(argc, argv, false, &error);
-    const char *const paths[TRIAL_PATHS] = {
-        [TRIAL_DUMP] = dump_path, [TRIAL_TRACE] = trace_path, [TRIAL_CHECKPOINT] = checkpoint_path};
+static bool carry_out(const Options *options, int *status, GError **error) {
+    Inject inject;
+    if (!inject_parse(options->inject, &inject, error))
+        return false;
+    g_autoptr(Case) source = arguments_case(options->operands, false, error);
+    const char *const paths[TRIAL_PATHS] = {[TRIAL_DUMP] = options->dump,
+                                            [TRIAL_TRACE] = options->trace,
+                                            [TRIAL_CHECKPOINT] = options->checkpoint};
     Config config;
-    if (!source || !grid_single(source, &config, &error) ||
-        !runtime_resolve(config.settings.device, &error) ||
-        !check_outputs(&config.settings, paths, &error))
-        return terminal_fail(error);
-    g_autoptr(Supplies) supplies = supplies_gather_inputs(&config.settings, terminal_note, &error);
+    if (!source || !grid_single(source, &config, error) ||
+        !runtime_resolve(config.settings.device, error) ||
+        !check_outputs(&config.settings, paths, error))
+        return false;
+    g_autoptr(Supplies) supplies = supplies_gather_inputs(&config.settings, terminal_note, error);
     if (!supplies)
-        return terminal_fail(error);
+        return false;
     TrialRequest request = supplies_request(supplies, &config);
     request.inject = inject;
     memcpy(request.paths, paths, sizeof paths);
-    if (dry_run)
-        return print_plan(&request, &error) ? EXIT_DONE : terminal_fail(error);
+    if (options->dry_run)
+        return print_plan(&request, error);
     g_auto(Launched) launched = {0};
-    if (!check_dumped_passes(&request, &error) ||
-        !launch_trial(&request, NULL, NULL, &launched, &error))
-        return terminal_fail(error);
-    if (launched.no_device) {
-        terminal_note(launched.trial.message);
-        return EXIT_BAD_INPUT;
-    }
-    deliver(&launched, as_json);
-    return launched.trial.status == STATUS_OK ? EXIT_DONE : EXIT_FAILED;
+    if (!check_dumped_passes(&request, error) ||
+        !launch_trial(&request, NULL, NULL, &launched, error))
+        return false;
+    if (launched.no_device)
+        return FAIL(error, ERROR_INPUT, "%s", launched.trial.message);
+    deliver(&launched, options->json);
+    *status = launched.trial.status == STATUS_OK ? EXIT_DONE : EXIT_FAILED;
+    return true;
 }
+
+static const Option accepted[] = {
+    {"json", 0, OPTION_FLAG(json), "Print one object with the keys of trials.csv"},
+    {"dump", 0, OPTION_ONE(dump, "FILE"), "Save weights, gradients and batches as safetensors"},
+    {"trace", 0, OPTION_ONE(trace, "FILE"),
+     "Save a timeline of workers, copies and compute, for Perfetto"},
+    {"checkpoint", 0, OPTION_ONE(checkpoint, "FILE"),
+     "Keep each checkpoint in this file, and the last weights at the end"},
+    {"dry-run", 'n', OPTION_FLAG(dry_run),
+     "Print the object of --json with what the settings become, and measure nothing"},
+    {OPTION_INJECT},
+    {0},
+};
+
+const Command command_run = {
+    {.name = "run",
+     .operands = "[CASE] [key=value ...]",
+     .brief = "measure one configuration once",
+     .summary = "Measures one configuration once. A case gives its settings, not its studies.",
+     .examples =
+         "stepsweep run image_size=64 num_workers=2 --json\n"
+         "stepsweep run warmup_steps=0 steps=3 --dump three.safetensors\n"
+         "stepsweep run data=photos eval_data=photos steps=500 --checkpoint tuned.safetensors",
+     .options = accepted},
+    carry_out};

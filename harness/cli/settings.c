@@ -1,13 +1,11 @@
 // `stepsweep settings`.
 #include <stdio.h>
 
-#include "harness/cli/arguments.h"
 #include "harness/cli/commands.h"
-#include "harness/cli/terminal.h"
 #include "harness/config/value.h"
 
-static void print_plain(const Setting *setting, const char *range, bool new_group) {
-    if (new_group)
+static void print_plain(const Setting *setting, const char *range) {
+    if (setting_opens_group(setting))
         printf("%s%s\n", setting == settings_table ? "" : "\n", setting->group);
     printf("  %-22s %s\n  %-22s Default: %s. Takes %s.\n", setting->name, setting->help, "",
            setting->initial, range);
@@ -15,9 +13,9 @@ static void print_plain(const Setting *setting, const char *range, bool new_grou
         printf("  %-22s PyTorch: %s\n", "", setting->pytorch);
 }
 
-static void print_markdown(const Setting *setting, const char *range, bool new_group) {
+static void print_markdown(const Setting *setting, const char *range) {
     const char *tick = setting->pytorch ? "`" : "";
-    if (new_group)
+    if (setting_opens_group(setting))
         printf("\n### %s\n\n| Setting | Default | Takes | Meaning | In PyTorch "
                "|\n|---|---|---|---|---|\n",
                setting->group);
@@ -25,26 +23,28 @@ static void print_markdown(const Setting *setting, const char *range, bool new_g
            setting->help, tick, setting->pytorch ? setting->pytorch : "", tick);
 }
 
-int command_settings(int argc, char **argv) {
-    gboolean markdown = FALSE;
-    const GOptionEntry entries[] = {
-        {"markdown", 0, 0, G_OPTION_ARG_NONE, &markdown, "As the tables of the manual", NULL},
-        {0},
-    };
-    const Usage usage = {"", "Lists every setting with its range, default and PyTorch line.", NULL,
-                         entries};
-    g_autoptr(GError) error = NULL;
-    if (!arguments_parse(&usage, &argc, &argv, &error))
-        return terminal_fail(error);
-    if (argc > 1) {
-        error_set(&error, ERROR_INPUT, "settings takes no arguments, but was given '%s'", argv[1]);
-        return terminal_fail(error);
+static bool carry_out(const Options *options, int *status G_GNUC_UNUSED, GError **error) {
+    if (*options->operands)
+        return FAIL(error, ERROR_INPUT, "settings takes no arguments, but was given '%s'",
+                    *options->operands);
+    for (const Setting *s = settings_table; s < settings_table + settings_count; s++) {
+        g_autofree char *range = value_describe_range(s);
+        (options->markdown ? print_markdown : print_plain)(s, range);
     }
-    for (int i = 0; i < settings_count; i++) {
-        const Setting *setting = &settings_table[i];
-        g_autofree char *range = value_describe_range(setting);
-        (markdown ? print_markdown : print_plain)(
-            setting, range, i == 0 || !g_str_equal(setting->group, setting[-1].group));
-    }
-    return EXIT_DONE;
+    return true;
 }
+
+static const Option accepted[] = {
+    {"markdown", 0, OPTION_FLAG(markdown), "As the tables of the manual"},
+    {0},
+};
+
+const Command command_settings = {
+    {.name = "settings",
+     .operands = "",
+     .brief = "list every setting with its range, default and PyTorch line",
+     .summary = "Lists every setting with its range, default and PyTorch line.",
+     .examples = "stepsweep settings | grep -A2 num_workers\n"
+                 "stepsweep settings --markdown",
+     .options = accepted},
+    carry_out};

@@ -22,21 +22,6 @@
 #include "harness/sweep/company.h"
 #include "harness/sweep/manifest.h"
 
-typedef struct {
-    Place place;
-    char *against, *time_limit;
-    char **inject;
-    gboolean dry_run, resume;
-} Options;
-
-static void options_clear(Options *options) {
-    place_clear(&options->place);
-    g_free(options->against);
-    g_free(options->time_limit);
-    g_strfreev(options->inject);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
-
 static void print_plan(const Sweep *sweep, GHashTable *labels) {
     const GArray *configs = sweep->grid->configs;
 
@@ -103,9 +88,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Claim, claim_clear)
 // is started again and again needs only one command.
 static bool choose_folder(const Options *options, const Case *source, Claim *folder,
                           GError **error) {
-    const Place *place = &options->place;
-    folder->path = options->resume ? place_find(place) : place_folder(place, source->name);
-    if (options->resume && !place->out && !run_exists(folder->path))
+    folder->path = options->resume ? place_find(options) : place_folder(options, source->name);
+    if (options->resume && !options->out && !run_exists(folder->path))
         return FAIL(error, ERROR_INPUT, "--resume finds no run in %s; name its folder with --out",
                     folder->path);
     if (options->dry_run)
@@ -133,16 +117,16 @@ static bool check_apart(const char *folder, const Grid *grid, GError **error) {
 static bool take_folder(const Options *options, const Case *source, Claim *folder, GError **error) {
     if (!options->resume) {
         g_free(folder->path);
-        folder->path = place_claim(&options->place, source->name);
+        folder->path = place_claim(options, source->name);
     }
     return folder->lock >= 0 || (folder->lock = run_writer_lock(folder->path, error)) >= 0;
 }
 
-static bool measure(const Sweep *sweep, const Place *place, int *status, GError **error) {
+static bool measure(const Sweep *sweep, const Options *options, int *status, GError **error) {
     child_catch_interrupts();
     if (!sweep_begin(sweep, error))
         return false;
-    place_link(place, sweep->folder);
+    place_link(options, sweep->folder);
     company_join(terminal_note);
     print_size(sweep, stderr);
     const bool ran = sweep_run(sweep, error);
@@ -162,13 +146,13 @@ static bool measure(const Sweep *sweep, const Place *place, int *status, GError 
     return true;
 }
 
-static bool carry_out(const Options *options, int argc, char **argv, int *status, GError **error) {
+static bool carry_out(const Options *options, int *status, GError **error) {
     Sweep sweep = {.start_s = clock_now_s(), .limit_s = INFINITY, .observe = progress_show};
     if (!inject_parse(options->inject, &sweep.inject, error) ||
         (options->time_limit &&
          !arguments_duration("--time-limit", options->time_limit, &sweep.limit_s, error)))
         return false;
-    g_autoptr(Case) source = arguments_case(argc, argv, true, error);
+    g_autoptr(Case) source = arguments_case(options->operands, true, error);
     g_autoptr(Grid) grid = source ? grid_expand(source, error) : NULL;
     g_auto(Claim) folder = {NULL, -1};
     if (!grid || !choose_folder(options, source, &folder, error) ||
@@ -198,44 +182,39 @@ static bool carry_out(const Options *options, int argc, char **argv, int *status
         return false;
     sweep.earlier = earlier;
     if (!options->dry_run)
-        return measure(&sweep, &options->place, status, error);
+        return measure(&sweep, options, status, error);
     print_plan(&sweep, labels);
     print_size(&sweep, stdout);
     return true;
 }
 
-int command_sweep(int argc, char **argv) {
-    g_auto(Options) options = {0};
-    const GOptionEntry entries[] = {
-        PLACE_OPTIONS(&options.place),
-        {"dry-run", 'n', 0, G_OPTION_ARG_NONE, &options.dry_run,
-         "List the configurations and estimate the time", NULL},
-        {"time-limit", 0, 0, G_OPTION_ARG_STRING, &options.time_limit,
-         "Drop the rounds that do not fit in it, as in 90s, 5m or 1h", "TIME"},
-        {"resume", 0, 0, G_OPTION_ARG_NONE, &options.resume,
-         "Run the trials that the --out folder, or else the latest, still lacks", NULL},
-        {"against", 0, 0, G_OPTION_ARG_FILENAME, &options.against,
-         "Pair each trial with one of another build, or of the PyTorch twin", "PROGRAM"},
-        INJECT_OPTION(&options.inject),
-        {0},
-    };
-    const Usage usage = {
-        "[CASE] [key=value[,value...] ...]",
-        "Measures every configuration of a case. One value pins that setting in every study; "
-        "lists\n"
-        "make one grid that replaces the studies.",
-        "Examples:\n"
-        "  stepsweep sweep\n"
-        "  stepsweep sweep quick data=photos/train\n"
-        "  stepsweep sweep image_size=64 batch_size=16,32 num_workers=0,2 --out results/mine\n"
-        "  stepsweep sweep cpu --out results/mine --time-limit 5m --resume\n"
-        "  stepsweep sweep peer --against 'python3 bench/pytorch/twin.py'\n",
-        entries};
-    g_autoptr(GError) error = NULL;
-    int status = EXIT_DONE;
-    if (!arguments_parse(&usage, &argc, &argv, &error) ||
-        !carry_out(&options, argc, argv, &status, &error))
-        status = terminal_fail(error);
-    child_pass_interrupt_on();
-    return status;
-}
+static const Option accepted[] = {
+    {OPTION_PLACE_OUT},
+    {OPTION_PLACE_LATEST},
+    {"dry-run", 'n', OPTION_FLAG(dry_run), "List the configurations and estimate the time"},
+    {"time-limit", 0, OPTION_ONE(time_limit, "TIME"),
+     "Drop the rounds that do not fit in it, as in 90s, 5m or 1h"},
+    {"resume", 0, OPTION_FLAG(resume),
+     "Run the trials that the --out folder, or else the latest, still lacks"},
+    {"against", 0, OPTION_ONE(against, "PROGRAM"),
+     "Pair each trial with one of another build, or of the PyTorch twin"},
+    {OPTION_INJECT},
+    {0},
+};
+
+const Command command_sweep = {
+    {.name = "sweep",
+     .operands = "[CASE] [key=value[,value...] ...]",
+     .brief = "measure every configuration of a case or a grid; write CSV and plots",
+     .summary =
+         "Measures every configuration of a case: a YAML file or a built-in name, by default the\n"
+         "standard one for the device. One value pins that setting in every study; lists make\n"
+         "one grid that replaces the studies.",
+     .examples =
+         "stepsweep sweep\n"
+         "stepsweep sweep quick data=photos/train\n"
+         "stepsweep sweep image_size=64 batch_size=16,32 num_workers=0,2 --out results/mine\n"
+         "stepsweep sweep cpu --out results/mine --time-limit 5m --resume\n"
+         "stepsweep sweep peer --against 'python3 bench/pytorch/twin.py'",
+     .options = accepted},
+    carry_out};

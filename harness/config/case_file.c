@@ -225,16 +225,24 @@ static char *built_in_name(const BuiltInFile *file) {
     return g_str_has_prefix(file->path, "cases/") ? g_strndup(name, strcspn(name, ".")) : NULL;
 }
 
+char **case_file_built_in_names(void) {
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (const BuiltInFile *file = built_in_files; file->path; file++) {
+        g_autofree char *name = built_in_name(file);
+        if (name)
+            g_strv_builder_add(names, name);
+    }
+    return g_strv_builder_end(names);
+}
+
 Case *case_file_built_in(const char *name, GError **error) {
-    g_autoptr(GString) names = g_string_new(NULL);
     for (const BuiltInFile *file = built_in_files; file->path; file++) {
         g_autofree char *known = built_in_name(file);
         if (known && g_ascii_strcasecmp(name, known) == 0)
             return case_file_parse(file->text, strlen(file->text), file->path, error);
-        if (known)
-            g_string_append_printf(names, "%s%s", names->len ? ", " : "", known);
     }
-
+    g_auto(GStrv) list = case_file_built_in_names();
+    g_autofree char *names = g_strjoinv(", ", list);
     if (g_file_test(name, G_FILE_TEST_IS_DIR))
         error_set(error, ERROR_INPUT, "%s is a folder, not a case file; did you mean data=%s?",
                   name, name);
@@ -242,7 +250,7 @@ Case *case_file_built_in(const char *name, GError **error) {
         error_set(error, ERROR_INPUT,
                   "there is no case file %s; the built-in cases are %s, and a setting is written "
                   "key=value",
-                  name, names->str);
+                  name, names);
     return NULL;
 }
 

@@ -8,6 +8,8 @@
 Case *case_file_open(const char *name, GError **error);
 
 Case *case_file_built_in(const char *name, GError **error);
+// Free them.
+char **case_file_built_in_names(void);
 
 // `path` is for messages, and for the folder that relative data paths start from.
 Case *case_file_parse(const char *text, size_t bytes, const char *path, GError **error);

@@ -237,6 +237,10 @@ const Setting settings_table[] = {
 const int settings_count = G_N_ELEMENTS(settings_table);
 G_STATIC_ASSERT(G_N_ELEMENTS(settings_table) <= 8 * sizeof(SettingSet));
 
+bool setting_opens_group(const Setting *setting) {
+    return setting == settings_table || !g_str_equal(setting->group, setting[-1].group);
+}
+
 SettingSet setting_bit(const Setting *setting) {
     return (SettingSet)1 << (setting - settings_table);
 }

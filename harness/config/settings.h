@@ -133,6 +133,9 @@ typedef struct {
 extern const Setting settings_table[];
 extern const int settings_count;
 
+// It is the first row of its `group`.
+bool setting_opens_group(const Setting *setting);
+
 // A set of settings, one bit for each row of the table.
 typedef uint64_t SettingSet;
 SettingSet setting_bit(const Setting *setting);

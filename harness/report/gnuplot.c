@@ -12,8 +12,8 @@ char *gnuplot_find(void) {
     const char *named = g_getenv("STEPSWEEP_GNUPLOT");
     g_autofree char *folder = built_in_program_folder();
     g_autofree char *beside = g_build_filename(folder, "gnuplot", NULL);
-    char *found = g_find_program_in_path(named ? named : "gnuplot");
-    return found || named ? found : g_find_program_in_path(beside);
+    char *found = g_find_program_in_path(named ? named : beside);
+    return found || named ? found : g_find_program_in_path("gnuplot");
 }
 
 // gnuplot runs backquotes and expands @macros inside strings before it reads escapes, so every byte

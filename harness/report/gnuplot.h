@@ -4,7 +4,7 @@
 
 #include "harness/base/error.h"
 
-// STEPSWEEP_GNUPLOT if that is set, else the one on PATH, else one beside this program. NULL if
+// STEPSWEEP_GNUPLOT if that is set, else one beside this program, else the one on PATH. NULL if
 // there is none. Free it.
 char *gnuplot_find(void);
 

@@ -99,11 +99,8 @@ static SettingSet beyond_the_twin(const Result *result) {
     return is_on_gpu(result) ? 0 : settings_named("algo_search pin_memory copy_stream cuda_graph");
 }
 
-// A build folder and an archive's bin/ both lie beside bench/.
 static const char *confirming_command(const Report *report) {
-    g_autofree char *folder = built_in_program_folder();
-    g_autofree char *beside = g_canonicalize_filename("../bench/pytorch/twin.py", folder);
-    const char *twin = g_file_test(beside, G_FILE_TEST_EXISTS) ? beside : "bench/pytorch/twin.py";
+    const char *twin = built_in_twin();
     g_autofree char *path = g_build_filename(report->run->folder, CONFIRM_FILE, NULL);
     g_autofree char *program = built_in_program_path();
     return words("%s sweep %s --against %s", words_for_shell(program), words_for_shell(path),

@@ -63,8 +63,8 @@ Rival *rival_open(const char *command, GError **error) {
     if (!program) {
         error_set(error, ERROR_INPUT,
                   "--against '%s' names no program that can be run; give one such as "
-                  "./old/stepsweep, or 'python3 bench/pytorch/twin.py'",
-                  command);
+                  "./old/stepsweep, or 'python3 %s'",
+                  command, built_in_twin());
         return NULL;
     }
     g_free(rival->words[0]);

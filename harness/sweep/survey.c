@@ -74,7 +74,7 @@ static const char *identify_build(const Runtime *runtime) {
     Dl_info module = {0};
     dladdr(runtime->api, &module);
     GChecksum *checksum = id_begin();
-    id_add_file(checksum, built_in_program());
+    id_add_file(checksum, built_in_code());
     id_add_file(checksum, module.dli_fname);
     return id_finish(checksum, 'b');
 }

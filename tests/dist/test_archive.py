@@ -55,14 +55,26 @@ class Archive(unittest.TestCase):
         self.assertEqual(tops, {ARCHIVE.name[: -len(".tar.gz")]})
         rows = [line.split() for line in (self.top / "licences" / "LIST").read_text().splitlines()]
         packages = {row[0]: row[1] for row in rows if len(row) == 3}
-        libraries = [*self.top.glob("lib/bundled/*"), *self.top.glob("lib/glibc/*")]
+        kinds = ("bundled/*", "glibc/*", "programs/gnuplot", "fonts/*.?tf")
+        libraries = [path for kind in kinds for path in self.top.glob(f"lib/{kind}")]
         self.assertGreater(len(libraries), 10)
         for library in libraries:
             self.assertTrue(list((self.top / "licences" / packages[library.name]).iterdir()))
 
-    def test_it_sweeps_through_a_link(self):
-        self.call("bench", "sweep", *TINY, "num_workers=0,1", "repeats=1", "--out", "run")
+    def test_it_sweeps_and_plots_a_built_in_case_through_a_link(self):
+        loaded = self.loaded("sweep", "quick", *TINY, "num_workers=0,1", "repeats=1", "--out", "run")
         self.assertTrue(json.loads((self.bin / "run" / "run.json").read_text())["finished"])
+        self.assertTrue((self.bin / "run" / "plots" / "budget.png").stat().st_size)
+        self.assertIn(f"{self.top}/lib/programs/../bundled/libcairo.so.2", loaded)
+        refusal = self.call("bench", "sweep", "device=cpu", "--against", "nothing", status=2)
+        self.assertIn(f"{self.top}/bench/pytorch/twin.py", refusal.stderr)
+
+    def test_a_sweep_does_not_go_on_with_another_program(self):
+        sweep = ["bench", "sweep", *TINY, "num_workers=0,1", "repeats=1", "--out", "run", "--resume"]
+        self.call(*sweep, STEPSWEEP_GNUPLOT="none")
+        with open(self.top / "lib" / "programs" / "stepsweep", "ab") as program:
+            program.write(b"changed")
+        self.assertIn("another build", self.call(*sweep, status=2).stderr)
 
     def test_it_decodes_the_other_formats(self):
         write(self.bin / "set", {"a/1.png": png(), "a/2.pgm": b"P4 32 1 bits"})

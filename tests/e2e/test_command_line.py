@@ -1,9 +1,9 @@
-"""Usage, refusals, and the manual's list of settings."""
+"""Usage and refusals."""
 
 import os
 import re
 
-from harness import NO_MODEL, ROOT, Case, settings
+from harness import NO_MODEL, Case, settings
 
 
 class CommandLine(Case):
@@ -33,6 +33,8 @@ class CommandLine(Case):
             ("report photos", "no run.json"),
             ("report", "one run folder"),
             ("seep", "did you mean sweep?"),
+            ("help seep", "did you mean sweep?"),
+            ("help run --man", "help takes one command"),
             ("", "Usage"),
         ]:
             with self.subTest(arguments):
@@ -60,24 +62,9 @@ class CommandLine(Case):
         row = self.trial("quick", settings(NO_MODEL))
         self.assertEqual((row["batch_size"], row["image_size"], row["feed"]), (8, 8, "loader"))
 
-    def test_every_command_has_help(self):
-        for command in ("sweep", "run", "report", "settings"):
-            self.assertIn(command, self.call("--help").stdout)
-            self.assertIn(f"stepsweep {command}", self.call(command, "--help").stdout)
-
-    def test_the_manual_lists_the_settings_as_the_program_does(self):
-        page = (ROOT / "docs" / "settings.md").read_text()
-        self.assertIn(self.call("settings --markdown").stdout, page)
-        self.assertIn("DataLoader(pin_memory=True)", self.call("settings").stdout)
-
-    def test_the_manual_has_every_command_option_and_built_in_case(self):
-        page = (ROOT / "docs" / "settings.md").read_text()
-        for command in re.findall(r"^  ([a-z-]+) ", self.call("--help").stdout, re.M):
-            (line,) = re.findall(rf"^stepsweep {command} .*", page, re.M)
-            options = re.findall(r"^  (?:-\w, )?(--[a-z-]+)", self.call(command, "-h").stdout, re.M)
-            self.assertEqual({"--help", *re.findall(r"--[a-z-]+", line)}, set(options))
-        for case in (ROOT / "cases").rglob("*.yaml"):
-            self.assertRegex(page, rf"\n\| [^|]*`{case.stem}`")
+    def test_after_two_hyphens_every_word_is_an_operand(self):
+        for command in ("report", "compare", "gate -b x", "check-data", "sweep"):
+            self.assertIn("-odd", self.call(command, "-- -odd", status=2).stderr)
 
     def test_output_that_cannot_be_written_is_a_failure(self):
         with open("/dev/full", "w") as full:

@@ -1,0 +1,36 @@
+# shellcheck shell=bash disable=SC2154 # completion.c prints the two tables above this text
+
+# Bash cuts words at `=` and `:`, so the line is split again here. $2 is the part that it will replace.
+_stepsweep() {
+    local typed candidate offered='' takes=FILE
+    # shellcheck disable=SC2162 # a backslash joins words, as in the shell
+    read -a typed <<<"${COMP_LINE:0:COMP_POINT}."
+    local word=${typed[-1]%.} before=${typed[-2]} stem=
+    if [[ $word == --*=* ]]; then
+        before=${word%%=*} word=${word#*=}
+    fi
+
+    if ((${#typed[@]} == 2)); then
+        offered=${_stepsweep_words[stepsweep]} takes=WORD
+    elif [[ $before == -* && ${_stepsweep_takes[$before]-} ]]; then
+        takes=${_stepsweep_takes[$before]}
+        [[ $takes != STAGE=AMOUNT ]] || offered='load= copy= compute= host='
+    elif [[ $word == ?*=* ]]; then
+        stem=${word%"${word##*[=,]}"}
+        offered=${_stepsweep_words[${word%%=*}=]-} takes=${_stepsweep_takes[${word%%=*}=]-}
+    else
+        offered=${_stepsweep_words[${typed[1]}]-}
+    fi
+
+    COMPREPLY=()
+    for candidate in $offered; do
+        [[ $stem$candidate == "$word"* && ($candidate != -* || $word == -*) ]] || continue
+        candidate=$stem$candidate
+        COMPREPLY+=("${candidate#"${word%"$2"}"}")
+        [[ $candidate != *= ]] || compopt -o nospace
+    done
+    # Where no word fits, bash offers files.
+    case $takes in FILE | DIR | LINK | RUN | PROGRAM) compopt -o default ;; esac
+}
+
+complete -F _stepsweep stepsweep

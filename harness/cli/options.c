@@ -1,0 +1,63 @@
+#include "harness/cli/options.h"
+
+#include "harness/base/words.h"
+#include "harness/config/settings.h"
+
+static GOptionContext *context_new(const Usage *usage, Options *options) {
+    g_set_prgname(words("stepsweep %s", usage->name));
+    GOptionContext *context = g_option_context_new(usage->operands);
+    g_option_context_set_summary(context, usage->summary);
+    g_autoptr(GString) examples = g_string_new(words("Examples:\n%s", usage->examples));
+    g_string_replace(examples, "\n", "\n  ", 0);
+    g_option_context_set_description(context, words("%s\n", examples->str));
+    GOptionEntry entry[2] = {
+        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->operands}};
+    g_option_context_add_main_entries(context, entry, NULL);
+    for (const Option *o = usage->options; o->name; o++) {
+        *entry = (GOptionEntry){o->name, o->letter, 0, o->kind, (char *)options + o->offset,
+                                o->help, o->value};
+        g_option_context_add_main_entries(context, entry, NULL);
+    }
+    return context;
+}
+
+// `--batch-size 64` is a natural slip, and deserves better than "unknown option".
+static bool refuse(const Usage *usage, char *const *argv, const GError *problem, GError **error) {
+    for (; *argv; argv++) {
+        g_autofree char *name = g_strndup(*argv, strcspn(*argv, "="));
+        const Setting *setting =
+            g_str_has_prefix(name, "--") ? settings_find(name + 2, NULL) : NULL;
+        if (setting)
+            return FAIL(error, ERROR_INPUT, "%s is a setting, not an option; write %s=VALUE", name,
+                        setting->name);
+    }
+    return FAIL(error, ERROR_INPUT, "%s; see `stepsweep %s --help`", problem->message, usage->name);
+}
+
+bool options_parse(const Usage *usage, char **argv, Options *options, GError **error) {
+    g_autoptr(GOptionContext) context = context_new(usage, options);
+    g_autoptr(GError) problem = NULL;
+    int argc = (int)g_strv_length(argv);
+    if (!g_option_context_parse(context, &argc, &argv, &problem))
+        return refuse(usage, argv, problem, error);
+    if (!options->operands)
+        options->operands = g_new0(char *, 1);
+    return true;
+}
+
+char *options_describe(const Usage *usage) {
+    Options unused = {0};
+    g_autoptr(GOptionContext) context = context_new(usage, &unused);
+    return g_option_context_get_help(context, TRUE, NULL);
+}
+
+void options_clear(Options *options) {
+    char *const texts[] = {options->out,       options->latest,    options->time_limit,
+                           options->against,   options->dump,      options->trace,
+                           options->threshold, options->checkpoint};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_free(texts[i]);
+    g_strfreev(options->operands);
+    g_strfreev(options->inject);
+    g_strfreev(options->baselines);
+}

@@ -1,0 +1,105 @@
+#!/bin/bash
+# Installs a build so that it needs nothing of this tree, or takes an installation away.
+#
+#   install.sh install DESTDIR PREFIX PROGRAM MODULE...
+#   install.sh uninstall DESTDIR PREFIX
+#
+# Both remove only the files that the last installation listed.
+set -euo pipefail
+umask 022
+
+action=$1 prefix=${3/#\~\//${HOME:-~}/}
+root=$2$prefix home=lib/stepsweep
+list=$root/$home/installed-files
+shift 3
+clone=$(pwd -P)
+
+refuse() {
+    echo "make $action: $*" >&2
+    exit 1
+}
+
+uninstall() {
+    local file
+    while IFS= read -r file; do rm -f -- "$root/$file"; done <"$list"
+    rm -- "$list"
+    for file in $home share/doc/stepsweep; do
+        [[ ! -d $root/$file ]] || find "$root/$file" -type d -empty -delete
+    done
+}
+
+# The libraries that these files load from inside the clone, as those of .deps/ and .deps-cuda/ are.
+# cuDNN opens its own parts and their helpers only later.
+own_libraries() {
+    local library
+    { ldd "$@" || true; } | sed -n 's/^.* => \(\/.*\) (0x[0-9a-f]*)$/\1/p' | sort -u |
+        while IFS= read -r library; do
+            [[ $(realpath "$library") == "$clone"/* ]] || continue
+            printf '%s\n' "$library"
+            [[ $library == */libcudnn.so.9 ]] || continue
+            library=$(realpath --relative-to "$clone" "$library")
+            find "$clone/${library%%/*}" -not -path '*/stubs/*' -regextype posix-extended -regex \
+                '.*/lib((cudnn_\w+|cublas|cublasLt|nvrtc|nvJitLink)\.so\.[0-9]+|nvrtc-builtins\.so\.[0-9]+\.[0-9]+)'
+        done
+}
+
+# stage_in FOLDER FILE...
+stage_in() {
+    mkdir -p "$stage/$1"
+    for file in "${@:2}"; do ln -sfT "$(realpath "$file")" "$stage/$1/${file##*/}"; done
+}
+
+stage_all() {
+    local program=$1 gnuplot=${1%/*}/gnuplot programs=("$@") libraries
+    stage_in $home "$program"
+    stage_in $home/lib "${@:2}"
+    stage_in $home/bench/pytorch bench/pytorch/*.py
+    stage_in $home/scripts scripts/nightly.sh
+    if [[ -x $gnuplot ]]; then
+        programs+=("$(realpath "$gnuplot")")
+        PATH=$(dirname "${programs[-1]}"):$PATH scripts/plotter.sh "$stage/$home" >/dev/null
+        stage_in $home/libexec "$gnuplot"
+    fi
+    mapfile -t libraries < <(own_libraries "${programs[@]}")
+    stage_in $home/lib "${libraries[@]}"
+    mapfile -t libraries < <(own_libraries "${libraries[@]}" 2>/dev/null)
+    stage_in $home/lib "${libraries[@]}"
+
+    stage_in share/doc/stepsweep README.md LICENSE cases docs examples
+    stage_in share/doc/stepsweep/plots plots/*.png
+    mkdir -p "$stage"/share/{man/man1,bash-completion/completions}
+    "$program" help --man >"$stage/share/man/man1/stepsweep.1"
+    "$program" help --completion >"$stage/share/bash-completion/completions/stepsweep"
+}
+
+[[ $prefix ]] || refuse "PREFIX is empty; give a folder such as PREFIX=~/.local"
+[[ $root == /* ]] || root=$clone/$root list=$clone/$list
+if [[ $action == uninstall ]]; then
+    [[ -f $list ]] || refuse "stepsweep is not installed in $root; give the PREFIX that \`make install\` had"
+    [[ -w ${list%/*} ]] || refuse "cannot write to $root; use sudo"
+    uninstall
+    echo "stepsweep is removed from $root."
+    exit
+fi
+
+for folder in bin $home share; do
+    if ! mkdir -p "$root/$folder" 2>/dev/null || [[ ! -w $root/$folder ]]; then
+        refuse "cannot write to $root; run \`sudo make install\`, or \`make install PREFIX=~/.local\`"
+    fi
+done
+stage=$(mktemp -d)
+trap 'rm -rf "$stage"' EXIT
+stage_all "$@"
+[[ ! -f $list ]] || uninstall
+
+# The list comes first, so that an installation that was cut short can be removed too.
+mkdir -p "$root/$home"
+files=$(find -L "$stage" -type f -printf '%P\n' | sort)
+printf '%s\n' bin/stepsweep "$files" >"$list"
+while IFS= read -r file; do
+    install -D -m "$([[ -x $stage/$file ]] && echo 755 || echo 644)" "$stage/$file" "$root/$file"
+done <<<"$files"
+ln -sfT ../$home/stepsweep "$root/bin/stepsweep"
+
+echo "stepsweep is installed as $root/bin/stepsweep."
+[[ $root != "$prefix" || :$PATH: == *:"${prefix%/}"/bin:* ]] || echo "That folder is not on your PATH."
