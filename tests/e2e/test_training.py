@@ -46,25 +46,29 @@ class Training(Case):
     def test_the_hash_ignores_workers_and_copy_modes_and_follows_the_seed(self):
         # An epoch is five batches and a short one.
         common = settings(TINY, "deterministic=true drop_last=false steps=7 repeats=1")
-        self.sweep(common, "num_workers=0,1,5 pin_memory=false,true non_blocking=false,true")
+        small = settings(common, "model=small_cnn")
+        # Behind a slow device the host runs ahead, and could refill a buffer that is still in use.
+        modes = "num_workers=0,1,5 pin_memory=false,true non_blocking=false,true"
+        self.sweep(small, modes, "--inject compute=10ms")
         hashes = [row["weights_hash"] for row in self.rows() if row["feed"] == "loader"]
-        self.assertEqual(len(hashes), 12)
-        last = self.trial(
-            common, "copy_stream=true non_blocking=true cuda_graph=true jpeg_decode=crop"
-        )
-        hashes.append(last["weights_hash"])
-        self.assertEqual(len(set(hashes)), 1)
+        self.assertEqual(hashes, [hashes[0]] * 12)
         self.assertRegex(hashes[0], "^w[0-9a-f]{12}$")
-        self.assertNotEqual(self.trial(common, "seed=1")["weights_hash"], hashes[0])
+        self.assertNotEqual(self.trial(small, "seed=1")["weights_hash"], hashes[0])
+        overlapped = "num_workers=5 pin_memory=true non_blocking=true copy_stream=true"
+        plain = self.trial(common)
+        tuned = self.trial(common, overlapped, "cuda_graph=true jpeg_decode=crop")
+        self.assertEqual(plain["weights_hash"], tuned["weights_hash"])
 
     def test_searched_plans_are_replayed_only_when_deterministic(self):
-        self.sweep(TINY, "feed=device steps=2 repeats=2 algo_search=true deterministic=false,true")
+        studies = "{kept: {deterministic: true}, fresh: {deterministic: false, model: small_cnn}}"
+        (self.folder / "case.yaml").write_text(f"studies: {studies}")
+        self.sweep("case.yaml", TINY, "feed=device steps=2 repeats=2 algo_search=true")
         rows = {(r["deterministic"], r["repeat"]): r for r in self.rows()}
         first, again = rows["true", "0"], rows["true", "1"]
         for column in ("plans_hash", "weights_hash"):
             self.assertEqual(first[column], again[column])
         searched = {key for key, row in rows.items() if float(row["search_s"]) > 0}
-        self.assertEqual(searched, set(rows) - {("true", "1")})
+        self.assertEqual(searched, {("true", "0"), ("false", "0"), ("false", "1")})
         self.assertEqual(list(json.loads((self.out / "plans.json").read_text())), [first["config"]])
 
     def test_normalising_on_either_side_gives_the_same_loss(self):
@@ -87,20 +91,21 @@ class Training(Case):
             losses = [float(row["loss_first"]) for row in rows.values()]
             self.assertAlmostEqual(losses[0] / losses[1], 1, delta=0.02)
 
-    def last_losses(self, *arguments):
-        self.sweep("device=cpu repeats=1 model=resnet18 warmup_steps=0", *arguments)
-        config = next(row["config"] for row in self.rows() if row["feed"] == "loader")
-        losses = [float(row["loss"]) for row in self.rows("steps") if row["config"] == config]
-        return statistics.mean(losses[-10:])
+    def last_losses(self, steps, *arguments):
+        # A second thread would spend much of its time spinning, beside the other tests.
+        common = f"device=cpu threads=1 model=resnet18 batch_size=32 warmup_steps=0 steps={steps}"
+        dump = self.dump(common, *arguments)
+        return statistics.mean(dump[f"loss.{step}"][0] for step in range(steps - 10, steps))
 
     @unittest.skipIf(SANITIZED, "too slow under a sanitizer")
     def test_the_generated_dataset_can_be_learnt(self):
         # No picture is seen twice, so this is no learning by heart. Guessing gives ln 10 = 2.3.
-        grid = "image_size=32 batch_size=32 source_size=96:72 dataset_size=1600 steps=50 seed=0,0"
-        self.assertLess(self.last_losses(grid), 1)
+        self.assertLess(
+            self.last_losses(50, "image_size=32 source_size=96:72 dataset_size=1600"), 1
+        )
 
     @unittest.skipUnless(PHOTOS, "STEPSWEEP_TEST_PHOTOS names no folder of a few hundred photos")
     @unittest.skipIf(SANITIZED, "too slow under a sanitizer")
     def test_real_photos_are_learnt(self):
-        grid = "image_size=64 batch_size=32 transform=resize steps=60 seed=0,0"
-        self.assertLess(self.last_losses(grid, os.fsencode(f"data={PHOTOS}")), 0.1)
+        photos = os.fsencode(f"data={PHOTOS}")
+        self.assertLess(self.last_losses(60, "image_size=64 transform=resize", photos), 0.1)
