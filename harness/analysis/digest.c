@@ -6,7 +6,6 @@
 #include "harness/config/labels.h"
 #include "harness/record/runs.h"
 
-const char *const part_columns[] = {"compute_ms", "copy_ms", "starved_ms", "host_ms", "other_ms"};
 const char *const part_stages[] = {"compute", "copy", "load", "host", "other"};
 
 // Trimmed, so that one disturbed trial does not put the blame on its stage.
@@ -14,10 +13,9 @@ static double typical_ms(const Cohort *cohort, Part part) {
     g_autofree double *values = g_new(double, cohort->count);
     int count = 0;
     for (const Trial *trial = cohort->trials; trial < cohort->trials + cohort->count; trial++) {
-        const Budget *b = &trial->measures.budget;
-        const double ms[] = {b->compute_ms, b->copy_ms, b->starved_ms, b->host_ms, b->other_ms};
-        if (trial->status == STATUS_OK && !isnan(ms[part]))
-            values[count++] = ms[part];
+        const double ms = part_get_ms(&trial->measures.budget, part);
+        if (trial->status == STATUS_OK && !isnan(ms))
+            values[count++] = ms;
     }
     return stats_trimmed(values, count).mean;
 }

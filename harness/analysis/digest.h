@@ -6,10 +6,7 @@
 #include "harness/analysis/rule.h"
 #include "harness/record/run.h"
 
-// The parts of the step budget.
-typedef enum { PART_COMPUTE, PART_COPY, PART_STARVED, PART_HOST, PART_OTHER, PART_COUNT } Part;
-extern const char *const part_columns[PART_COUNT]; // "starved_ms"
-extern const char *const part_stages[PART_COUNT];  // "load", as --inject calls it
+extern const char *const part_stages[PART_COUNT]; // "load", as --inject calls it
 
 // The trials of one configuration in one run.
 typedef struct {

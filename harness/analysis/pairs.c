@@ -28,7 +28,7 @@ static double memory_mib(const Trial *trial, bool on_cpu) {
 }
 
 static void add_pair(GArray *const *figures, const Trial *a, const Trial *b) {
-    const bool on_cpu = g_strcmp0(a->device_used, "cpu") == 0;
+    const bool on_cpu = schema_is_cpu(a->device_used);
     const double values[FIGURES] = {log(a->images_per_s / b->images_per_s),
                                     a->images_per_s,
                                     b->images_per_s,

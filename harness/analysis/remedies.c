@@ -173,8 +173,7 @@ static unsigned lesser_waits(const Measures *m) {
 }
 
 GArray *remedies_suggest(const Result *result, unsigned precisions) {
-    const Situation at = {&result->measures, precisions,
-                          g_strcmp0(result->device_used, "cpu") != 0};
+    const Situation at = {&result->measures, precisions, !schema_is_cpu(result->device_used)};
     const unsigned own =
         1u << verdict_find(&result->settings, result->device_used, &result->measures);
     GArray *suggested = g_array_new(FALSE, FALSE, sizeof(Settings));

@@ -49,7 +49,7 @@ static Verdict from_budget(const Measures *m) {
 
 Verdict verdict_find(const Settings *settings, const char *device_used, const Measures *m) {
     const Verdict verdict = from_budget(m);
-    const bool contended = g_strcmp0(device_used, "cpu") == 0
+    const bool contended = schema_is_cpu(device_used)
                                ? (verdict == VERDICT_COMPUTE || verdict == VERDICT_LAUNCH) &&
                                      takes_cores_from_compute(settings, m)
                                : (verdict == VERDICT_HOST || verdict == VERDICT_LAUNCH) &&
@@ -107,7 +107,7 @@ static const char *host_cause(const Settings *settings) {
 static const char *contention_evidence(const Settings *settings, const char *device_used,
                                        const Measures *m) {
     const char *cores = words_count(m->usable_cores, "usable core");
-    if (g_strcmp0(device_used, "cpu") != 0)
+    if (!schema_is_cpu(device_used))
         return words("%d workers keep the %s %s busy, so the loop has to queue for one, and the "
                      "device has work for only %s.",
                      settings->num_workers, cores, words_percent(m->cpu_util_pct),

@@ -10,6 +10,12 @@ static bool is_count(double number) {
     return number == floor(number) && fabs(number) < 1e15;
 }
 
+const char *cell_number_text(double number, CellBuffer buffer) {
+    if (!isfinite(number))
+        return "";
+    return g_ascii_formatd(buffer, sizeof(CellBuffer), is_count(number) ? "%.0f" : "%.8g", number);
+}
+
 const char *cell_text(const Column *column, const void *row, CellBuffer buffer) {
     const void *field = (const char *)row + column->offset;
     if (column->type == COLUMN_SETTING)
@@ -18,10 +24,7 @@ const char *cell_text(const Column *column, const void *row, CellBuffer buffer) 
         return status_names[*(const Status *)field];
     if (column->type == COLUMN_TEXT)
         return *(const char *const *)field ? *(const char *const *)field : "";
-    const double number = *(const double *)field;
-    if (!isfinite(number))
-        return "";
-    return g_ascii_formatd(buffer, sizeof(CellBuffer), is_count(number) ? "%.0f" : "%.8g", number);
+    return cell_number_text(*(const double *)field, buffer);
 }
 
 bool cell_parse(const Column *column, const char *text, void *row, GError **error) {

@@ -10,7 +10,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 typedef char CellBuffer[G_ASCII_DTOSTR_BUF_SIZE];
 
-// The result may lie in `buffer`.
+// The results may lie in `buffer`.
+const char *cell_number_text(double number, CellBuffer buffer);
 const char *cell_text(const Column *column, const void *row, CellBuffer buffer);
 // Empty text leaves the cell as it is.
 bool cell_parse(const Column *column, const char *text, void *row, GError **error);

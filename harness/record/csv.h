@@ -8,6 +8,8 @@ void csv_write_header(GString *out, const Schema *schema);
 void csv_write_row(GString *out, const Schema *schema, const void *row);
 // The header and every row. Free it.
 GString *csv_write_table(const Schema *schema, const GArray *rows);
+// Replaces the schema's file in the folder, in one step.
+bool csv_save_table(const char *folder, const Schema *schema, const GArray *rows, GError **error);
 
 // For a table that has no Schema. Each cell is followed by a comma, until its row is ended.
 void csv_add_text(GString *out, const char *text);

@@ -9,6 +9,9 @@
 #define RUN_AGAINST "against"
 #define RUN_MANIFEST "run.json"
 #define RUN_PLANS "plans.json"
+#define RUN_PAGE "report.html"
+#define RUN_PLOTS "plots"
+#define RUN_CONFIRM "confirm.yaml"
 
 typedef struct {
     char *folder;
@@ -17,6 +20,7 @@ typedef struct {
     GArray *trials;     // Trial, by configuration and repeat whatever their order in the file
 } Run;
 
+bool run_holds(const char *folder, const char *name);
 // Whether the folder has a run.json.
 bool run_exists(const char *folder);
 

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -25,9 +24,9 @@ bool run_writer_check_free(const char *folder, GError **error) {
                                  schema_telemetry()->file,
                                  RUN_PLANS,
                                  RUN_AGAINST,
-                                 "report.html",
-                                 "plots",
-                                 "confirm.yaml"};
+                                 RUN_PAGE,
+                                 RUN_PLOTS,
+                                 RUN_CONFIRM};
     g_autofree char *nearest = g_canonicalize_filename(folder, NULL);
     while (!g_file_test(nearest, G_FILE_TEST_EXISTS) && strrchr(nearest, '/') > nearest)
         *strrchr(nearest, '/') = '\0';
@@ -37,11 +36,9 @@ bool run_writer_check_free(const char *folder, GError **error) {
             error, ERROR_INPUT,
             "the run needs a folder that can be written, and '%s' is not one; give --out another",
             *folder ? existing : "");
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        g_autofree char *path = g_build_filename(folder, names[i], NULL);
-        if (g_file_test(path, G_FILE_TEST_EXISTS))
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (run_holds(folder, names[i]))
             return refuse_taken(folder, names[i], error);
-    }
     return true;
 }
 
@@ -138,17 +135,12 @@ bool run_writer_add(const char *folder, const Trial *trial, const char *steps,
     return ok;
 }
 
-static bool save(const char *folder, const char *name, const char *text, GError **error) {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    return file_replace(path, text, error);
-}
-
 bool run_writer_save_json(const char *folder, const char *name, const json_t *value,
                           GError **error) {
-    char *json = json_dumps(value, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autofree char *json = json_dumps(value, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
     g_autofree char *text = g_strconcat(json, "\n", NULL);
-    free(json);
-    return save(folder, name, text, error);
+    return file_replace(path, text, error);
 }
 
 bool run_writer_finish(const char *folder, json_t *time_limit, GError **error) {
@@ -160,12 +152,6 @@ bool run_writer_finish(const char *folder, json_t *time_limit, GError **error) {
     if (time_limit)
         json_object_set(manifest, "time_limit", time_limit);
     return run_writer_save_json(folder, RUN_MANIFEST, manifest, error);
-}
-
-bool run_writer_save_table(const char *folder, const Schema *schema, const GArray *rows,
-                           GError **error) {
-    g_autoptr(GString) text = csv_write_table(schema, rows);
-    return save(folder, schema->file, text->str, error);
 }
 
 json_t *run_writer_describe_studies(const GPtrArray *studies) {

@@ -24,11 +24,9 @@ bool run_writer_add(const char *folder, const Trial *trial, const char *steps,
 // Marks in run.json that the run came to its end. `time_limit` says what that dropped, or is NULL.
 bool run_writer_finish(const char *folder, json_t *time_limit, GError **error);
 
-// These replace a file in one step.
+// Replaces the file in one step.
 bool run_writer_save_json(const char *folder, const char *name, const json_t *value,
                           GError **error);
-bool run_writer_save_table(const char *folder, const Schema *schema, const GArray *rows,
-                           GError **error);
 
 // run.json's `case.studies`.
 json_t *run_writer_describe_studies(const GPtrArray *studies);

@@ -5,21 +5,14 @@
 #include "harness/base/text.h"
 #include "harness/base/words.h"
 
-static bool holds(const char *folder, const char *name) {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    return g_file_test(path, G_FILE_TEST_EXISTS);
-}
-
 // A run that has lost one of the two is reported, not passed over.
 static bool is_run(const char *folder) {
-    return holds(folder, "run.json") || holds(folder, schema_trials()->file);
+    return run_exists(folder) || run_holds(folder, schema_trials()->file);
 }
 
 static const char *real_path(const char *path) {
-    char *real = realpath(path, NULL);
-    const char *interned = words_intern(real ? real : path);
-    free(real);
-    return interned;
+    g_autofree char *real = realpath(path, NULL);
+    return words_intern(real ? real : path);
 }
 
 static int by_name(const void *left, const void *right) {

@@ -7,7 +7,6 @@
 #include "harness/base/file.h"
 #include "harness/record/csv.h"
 #include "harness/record/run.h"
-#include "harness/record/run_writer.h"
 
 typedef enum { FILE_FOREIGN, FILE_CUT_HEADER, FILE_HEADER, FILE_ROWS } FileKind;
 
@@ -109,7 +108,7 @@ bool salvage_keep(const char *folder, const GArray *trials, GError **error) {
     remove_drafts(folder);
     return keep_rows(folder, schema_steps(), kept, error) &&
            keep_rows(folder, schema_telemetry(), kept, error) &&
-           run_writer_save_table(folder, schema_trials(), trials, error);
+           csv_save_table(folder, schema_trials(), trials, error);
 }
 
 static bool holds_only_headers(const char *folder) {
@@ -134,8 +133,7 @@ static void remove_headers(const char *folder) {
 void salvage_clear_unborn(const char *folder) {
     g_autofree char *other = g_build_filename(folder, RUN_AGAINST, NULL);
     g_autofree char *other_manifest = g_build_filename(other, RUN_MANIFEST, NULL);
-    g_autofree char *first = g_build_filename(folder, schema_trials()->file, NULL);
-    if (run_exists(folder) || !g_file_test(first, G_FILE_TEST_EXISTS) ||
+    if (run_exists(folder) || !run_holds(folder, schema_trials()->file) ||
         !holds_only_headers(folder) || !holds_only_headers(other))
         return;
     g_unlink(other_manifest);

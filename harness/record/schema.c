@@ -5,6 +5,16 @@
 #include "harness/config/value.h"
 
 const char *const status_names[] = {"ok", "oom", "failed", "timeout", "skipped", NULL};
+const char *const part_columns[] = {"compute_ms", "copy_ms", "starved_ms", "host_ms", "other_ms"};
+
+double part_get_ms(const Budget *b, Part part) {
+    return (const double[]){b->compute_ms, b->copy_ms, b->starved_ms, b->host_ms,
+                            b->other_ms}[part];
+}
+
+bool schema_is_cpu(const char *device_used) {
+    return g_strcmp0(device_used, "cpu") == 0;
+}
 
 #define COLUMN(Row, field, kind, needed)                                                           \
     { .name = #field, .type = (kind), .offset = offsetof(Row, field), .required = (needed) }
@@ -148,7 +158,8 @@ void schema_clear(const Schema *schema, void *row) {
         void *field = (char *)row + column->offset;
         if (column->type == COLUMN_NUMBER)
             *(double *)field = NAN;
-        else if (column->setting == &settings_table[0])
+        else if (column->setting == &settings_table[0]) // the others have the same offset
+
             *(Settings *)field = value_defaults();
     }
 }

@@ -22,6 +22,10 @@ typedef struct {
     double compute_ms, copy_ms, starved_ms, host_ms, other_ms;
 } Budget;
 
+typedef enum { PART_COMPUTE, PART_COPY, PART_STARVED, PART_HOST, PART_OTHER, PART_COUNT } Part;
+extern const char *const part_columns[PART_COUNT]; // "starved_ms"
+double part_get_ms(const Budget *budget, Part part);
+
 // What a trial measures and a configuration averages. Nothing but doubles may go in here.
 typedef struct {
     double step_ms_mean, step_ms_p50, step_ms_p95;
@@ -57,6 +61,9 @@ typedef struct {
     double loss_scale, steps_skipped; // of fp16, at the trial's end
     const char *plans_hash, *weights_hash, *dataset_fingerprint, *weights_fingerprint;
 } Trial;
+
+// Of a `device_used`, which may be NULL.
+bool schema_is_cpu(const char *device_used);
 
 // A configuration over its `ok` trials.
 typedef struct {

@@ -13,10 +13,6 @@
 #define MEMORY "Memory"
 #define UTILISATION "Utilisation"
 
-static bool on_cpu(const Result *result) {
-    return g_strcmp0(result->device_used, "cpu") == 0;
-}
-
 void advice_add_cores(GArray *passages, const Result *result) {
     const Measures *m = &result->measures;
     const double needed = sizing_loader_cores(m);
@@ -25,10 +21,11 @@ void advice_add_cores(GArray *passages, const Result *result) {
     const char *outlook =
         needed > m->usable_cores
             ? words(", so no number of workers can take it past about %s of its ceiling",
-                    words_percent(100 * m->usable_cores /
-                                  (needed + (on_cpu(result) ? m->threads_used : 0))))
-        : on_cpu(result) ? ", and compute runs on the same ones"
-                         : "";
+                    words_percent(
+                        100 * m->usable_cores /
+                        (needed + (schema_is_cpu(result->device_used) ? m->threads_used : 0))))
+        : schema_is_cpu(result->device_used) ? ", and compute runs on the same ones"
+                                             : "";
     passages_point(passages, SIZING,
                    "To keep this device fed, loading needs %s cores (%s ms of CPU time a batch, "
                    "for a step of %s ms). %g %s usable %s%s.",
@@ -163,8 +160,8 @@ static void add_unused_memory(GArray *passages, const Report *report, const Resu
     const json_t *machine = json_object_get(report->run->manifest, "machine");
     const char *host =
         json_object_get(machine, "usable_memory_mib") ? "usable_memory_mib" : "memory_mib";
-    const double whole_mib =
-        json_number_value(json_object_get(machine, on_cpu(subject) ? host : "gpu_memory_mib"));
+    const double whole_mib = json_number_value(
+        json_object_get(machine, schema_is_cpu(subject->device_used) ? host : "gpu_memory_mib"));
     const double used_mib = subject->measures.device_mem_mib;
     if (used_mib < whole_mib / 2 && varies(report->run, "batch_size image_size"))
         passages_point(passages, MEMORY,
@@ -202,8 +199,8 @@ static void add_utilisation(GArray *passages, const Report *report, const Result
             passages, UTILISATION,
             "The events show the device %s busy. To set nvidia-smi's figure beside that takes %s.",
             words_percent(m->device_busy_pct),
-            on_cpu(subject) ? "a GPU" : "NVML, and a window of 3 s");
-    if (!on_cpu(subject) && m->cpu_util_pct > 90)
+            schema_is_cpu(subject->device_used) ? "a GPU" : "NVML, and a window of 3 s");
+    if (!schema_is_cpu(subject->device_used) && m->cpu_util_pct > 90)
         passages_point(passages, UTILISATION,
                        "The usable cores are %s busy, so more workers have nowhere to run.",
                        words_percent(m->cpu_util_pct));

@@ -101,7 +101,7 @@ void cautions_add_points(GArray *passages, const Report *report) {
     for (guint i = 0; i < report->summary->results->len; i++) {
         const Result *result = &g_array_index(report->summary->results, Result, i);
         const Settings *settings = &result->settings;
-        if (g_strcmp0(result->device_used, "cpu") == 0)
+        if (schema_is_cpu(result->device_used))
             passages_point(
                 passages, LIMITS,
                 "This ran on the CPU device: its pinning and copy results do not predict a GPU's.");

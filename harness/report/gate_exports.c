@@ -1,7 +1,6 @@
 #include "harness/report/gate_exports.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "harness/base/text.h"
 #include "harness/base/words.h"
@@ -102,8 +101,6 @@ char *gate_benchmark_json(const Gate *gate) {
                       cell_json_text(words("%s, over %s", finding_names[finding->kind],
                                            words_count(finding->now->cost.count, "trial")))));
     }
-    char *json = json_dumps(list, JSON_INDENT(2) | JSON_REAL_PRECISION(8));
-    char *text = g_strconcat(json, "\n", NULL);
-    free(json);
-    return text;
+    g_autofree char *json = json_dumps(list, JSON_INDENT(2) | JSON_REAL_PRECISION(8));
+    return g_strconcat(json, "\n", NULL);
 }

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "harness/config/labels.h"
-#include "harness/record/run_writer.h"
+#include "harness/record/csv.h"
 #include "harness/report/figures.h"
 #include "harness/report/gnuplot.h"
 
@@ -64,9 +64,8 @@ bool report_write_results(const Report *report, GError **error) {
     const Run *other = report->against;
     Summary *theirs = other ? summary_new(other->trials, other->studies) : NULL;
     const bool ok =
-        run_writer_save_table(report->run->folder, schema_results(), report->summary->results,
-                              error) &&
-        (!other || run_writer_save_table(other->folder, schema_results(), theirs->results, error));
+        csv_save_table(report->run->folder, schema_results(), report->summary->results, error) &&
+        (!other || csv_save_table(other->folder, schema_results(), theirs->results, error));
     g_clear_pointer(&theirs, summary_free);
     return ok;
 }
@@ -112,7 +111,7 @@ bool report_draw_plots(Report *report, GError **error) {
             error, ERROR_UNSUPPORTED,
             "no plots, because gnuplot was not found; install it and run `stepsweep report %s`",
             report->run->folder);
-    g_autofree char *folder = g_build_filename(report->run->folder, "plots", NULL);
+    g_autofree char *folder = g_build_filename(report->run->folder, RUN_PLOTS, NULL);
     if (g_mkdir_with_parents(folder, 0777) != 0)
         return FAIL(error, ERROR_FAILED, "cannot make %s: %s", folder, g_strerror(errno));
     // Only the step times need this file, so the rest is drawn before its damage is reported.

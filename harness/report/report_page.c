@@ -120,6 +120,6 @@ bool report_page_write(const Report *report, const GError *undrawn, GError **err
     page_section(page, "Warnings");
     passages_add_to_page(cautions, page);
 
-    g_autofree char *path = g_build_filename(run->folder, "report.html", NULL);
+    g_autofree char *path = g_build_filename(run->folder, RUN_PAGE, NULL);
     return page_save(page, path, error);
 }

@@ -59,7 +59,7 @@ static void add_worst(GArray *passages, const Report *report, const Result *wors
                        ? ""
                        : words("; the all-reduce is exposed for %s ms of its %s ms step",
                                words_number(m->allreduce_ms), words_number(m->step_ms_mean)));
-    if (g_strcmp0(worst->device_used, "cpu") == 0 && worst->settings.threads == AUTO)
+    if (schema_is_cpu(worst->device_used) && worst->settings.threads == AUTO)
         passages_point(passages, SCALING,
                        "With threads=auto one rank has all the cores that several share out. Set "
                        "threads to see how they scale.");

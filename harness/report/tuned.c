@@ -1,7 +1,6 @@
 #include "harness/report/tuned.h"
 
 #include "harness/analysis/gains.h"
-
 #include "harness/base/built_in.h"
 #include "harness/base/words.h"
 #include "harness/config/value.h"
@@ -10,7 +9,6 @@
 #include "harness/report/phrases.h"
 #include "harness/report/snippet.h"
 
-#define CONFIRM_FILE "confirm.yaml"
 #define CONFIRMING "To confirm the start and the winner in PyTorch itself"
 
 static const Contest *nth_contest(const Report *report, guint n) {
@@ -90,18 +88,16 @@ static void add_winner(GArray *passages, const Report *report, const Result *win
     add_kept(passages, report, altered, "Gains that change training: check your accuracy");
 }
 
-static bool is_on_gpu(const Result *result) {
-    return g_strcmp0(result->device_used, "cpu") != 0;
-}
-
 // What PyTorch has only on a GPU, and the twin would skip.
 static SettingSet beyond_the_twin(const Result *result) {
-    return is_on_gpu(result) ? 0 : settings_named("algo_search pin_memory copy_stream cuda_graph");
+    return schema_is_cpu(result->device_used)
+               ? settings_named("algo_search pin_memory copy_stream cuda_graph")
+               : 0;
 }
 
 static const char *confirming_command(const Report *report) {
     const char *twin = built_in_twin();
-    g_autofree char *path = g_build_filename(report->run->folder, CONFIRM_FILE, NULL);
+    g_autofree char *path = g_build_filename(report->run->folder, RUN_CONFIRM, NULL);
     g_autofree char *program = built_in_program_path();
     return words("%s sweep %s --against %s", words_for_shell(program), words_for_shell(path),
                  words_for_shell(words("python3 %s", words_for_shell(twin))));
@@ -131,7 +127,7 @@ void tuned_add_answer(GArray *passages, const Report *report) {
     if (winner == start)
         return;
     g_autofree char *snippet =
-        snippet_write(&start->settings, &winner->settings, is_on_gpu(winner));
+        snippet_write(&start->settings, &winner->settings, !schema_is_cpu(winner->device_used));
     passages_code(passages, "In PyTorch, with your model, dataset, criterion, optimizer and device",
                   snippet);
 
@@ -152,9 +148,8 @@ static void append_settings(GString *text, const char *name, const Settings *set
     for (const Setting *s = settings_table; s < settings_table + settings_count; s++)
         if (shown & setting_bit(s))
             json_object_set_new(object, s->name, cell_json_text(value_text(s, settings)));
-    char *json = json_dumps(object, 0);
+    g_autofree char *json = json_dumps(object, 0);
     g_string_append_printf(text, "%s: %s\n", name, json);
-    free(json);
 }
 
 bool tuned_write_case(const Report *report, GError **error) {
@@ -171,6 +166,6 @@ bool tuned_write_case(const Report *report, GError **error) {
     g_string_append(text, "studies:\n");
     append_settings(text, "  start", from, changed);
     append_settings(text, "  winner", to, changed);
-    g_autofree char *path = g_build_filename(report->run->folder, CONFIRM_FILE, NULL);
+    g_autofree char *path = g_build_filename(report->run->folder, RUN_CONFIRM, NULL);
     return g_file_set_contents(path, text->str, -1, error);
 }

@@ -4,6 +4,7 @@
 
 #include "harness/analysis/summary.h"
 #include "harness/base/clock.h"
+#include "harness/record/csv.h"
 #include "harness/record/run_writer.h"
 #include "harness/sweep/estimate.h"
 #include "harness/sweep/forecast.h"
@@ -227,7 +228,7 @@ static bool close_folder(const State *state, const char *folder, GArray *trials,
             ? json_pack("{sf si si}", "seconds", state->sweep->limit_s, "rounds",
                         rounds_count(state->sweep->grid), "rounds_dropped", state->rounds_dropped)
             : NULL;
-    return run_writer_save_table(folder, schema_trials(), trials, error) &&
+    return csv_save_table(folder, schema_trials(), trials, error) &&
            (!whole || run_writer_finish(folder, limit, error));
 }
 
