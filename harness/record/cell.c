@@ -13,7 +13,13 @@ static bool is_count(double number) {
 const char *cell_number_text(double number, CellBuffer buffer) {
     if (!isfinite(number))
         return "";
-    return g_ascii_formatd(buffer, sizeof(CellBuffer), is_count(number) ? "%.0f" : "%.8g", number);
+    // Eight digits would round a counter that has run for days by more than it moves in a sample.
+    const bool large = fabs(number) >= 1e6 && fabs(number) < 1e15;
+    return g_ascii_formatd(buffer, sizeof(CellBuffer),
+                           is_count(number) ? "%.0f"
+                           : large          ? "%.3f"
+                                            : "%.8g",
+                           number);
 }
 
 const char *cell_text(const Column *column, const void *row, CellBuffer buffer) {

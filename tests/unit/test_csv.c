@@ -72,6 +72,16 @@ TEST(text_that_looks_like_a_formula_is_disarmed) {
     assert_contains(row->str, ",-2,");
 }
 
+// NVML counts joules from the driver's start, so a sample's energy is a small difference.
+TEST(a_large_counter_keeps_its_fraction) {
+    Telemetry row;
+    schema_clear(schema_telemetry(), &row);
+    row.sample.gpu.gpu_energy_j = 2345678901.125;
+    g_autoptr(GString) text = g_string_new(NULL);
+    csv_write_row(text, schema_telemetry(), &row);
+    assert_contains(text->str, ",2345678901.125,");
+}
+
 #define HEADER "config,repeat,status,pin_memory,lr,images,seconds_measured,images_per_s\n"
 
 TEST(a_file_saved_by_a_spreadsheet_reads_the_same) {
@@ -183,7 +193,7 @@ TEST(damage_is_named_by_row_and_column) {
 }
 
 RUN_TESTS(T(any_text_comes_back_from_csv_and_json), T(text_that_looks_like_a_formula_is_disarmed),
-          T(a_file_saved_by_a_spreadsheet_reads_the_same),
+          T(a_large_counter_keeps_its_fraction), T(a_file_saved_by_a_spreadsheet_reads_the_same),
           T(thousands_are_read_where_a_decimal_mark_shows_the_convention),
           T(any_number_in_any_notation_is_read_rightly),
           T(a_thousand_below_a_fraction_with_its_digits_is_a_thousand),
