@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "harness/analysis/stats.h"
 #include "harness/config/value.h"
 
 static const double MASKING_SHARE = 0.1;
@@ -49,14 +48,8 @@ static void contrast_add(Contrast *contrast, const Result *from, const Result *t
 }
 
 static Ratio contrast_ratio(const Contrast *c) {
-    const double mean = c->difference / c->pairs;
-    const double margin =
-        stats_margin(c->variance, c->variance * c->variance / c->df_divisor) / c->pairs;
-    return (Ratio){exp(mean), exp(mean - margin), exp(mean + margin)};
-}
-
-bool ratio_is_tie(Ratio ratio) {
-    return ratio.low <= 1 && ratio.high >= 1;
+    return ratio_from_log((Estimate){c->difference / c->pairs, c->variance / c->pairs / c->pairs,
+                                     c->variance * c->variance / c->df_divisor});
 }
 
 Ratio effects_between(const Result *from, const Result *to) {

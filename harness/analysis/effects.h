@@ -2,15 +2,8 @@
 #ifndef STEPSWEEP_ANALYSIS_EFFECTS_H
 #define STEPSWEEP_ANALYSIS_EFFECTS_H
 
+#include "harness/analysis/stats.h"
 #include "harness/analysis/summary.h"
-
-// A ratio of rates with its 95% interval, which is NaN without two trials on each side.
-typedef struct {
-    double ratio, low, high;
-} Ratio;
-
-// Whether the interval holds 1. With no interval it is neither a tie nor a difference.
-bool ratio_is_tie(Ratio ratio);
 
 // Of the second to the first.
 Ratio effects_between(const Result *from, const Result *to);

@@ -21,10 +21,9 @@ static void set(json_t *facts, const char *name, const char *text) {
 }
 
 static void add_object(json_t *facts, json_t *object) {
-    for (void *entry = json_object_iter(object); entry;
-         entry = json_object_iter_next(object, entry)) {
-        const char *name = json_object_iter_key(entry);
-        const json_t *value = json_object_iter_value(entry);
+    const char *name;
+    json_t *value;
+    json_object_foreach(object, name, value) {
         if (g_str_has_suffix(name, "memory_mib") && json_is_number(value))
             set(facts, words("%.*sgib", (int)(strlen(name) - strlen("mib")), name),
                 words("%.0f", json_number_value(value) / 1024));
@@ -58,10 +57,12 @@ static const char *describe_disturbances(const Run *run) {
 
 static const char *describe_inject(json_t *inject) {
     g_autoptr(GString) text = g_string_new(NULL);
-    for (void *entry = json_object_iter(inject); entry;
-         entry = json_object_iter_next(inject, entry))
-        g_string_append_printf(text, "%s%s=%g", text->len ? " " : "", json_object_iter_key(entry),
-                               json_number_value(json_object_iter_value(entry)));
+    const char *stage;
+    json_t *amount;
+    json_object_foreach(inject, stage, amount) {
+        g_string_append_printf(text, "%s%s=%g", text->len ? " " : "", stage,
+                               json_number_value(amount));
+    }
     return text->len ? words_intern(text->str) : "none";
 }
 
@@ -115,20 +116,34 @@ bool facts_alike(const json_t *a, const json_t *b) {
     return true;
 }
 
-GPtrArray *facts_varied(const GPtrArray *facts) {
-    GPtrArray *names = g_ptr_array_new();
+GPtrArray *facts_names(const GPtrArray *facts) {
     g_autoptr(json_t) any = json_object();
     for (guint i = 0; i < facts->len; i++)
         json_object_update_missing(any, facts->pdata[i]);
-    for (void *entry = json_object_iter(any); entry; entry = json_object_iter_next(any, entry)) {
-        const char *name = json_object_iter_key(entry);
-        bool varied = false;
-        for (guint i = 0; i < facts->len && !varied; i++) {
-            const char *value = facts_get(facts->pdata[i], name);
-            varied = value && !g_str_equal(value, facts_get(any, name));
-        }
-        if (varied)
-            g_ptr_array_add(names, (void *)words_intern(name));
+    GPtrArray *names = g_ptr_array_new();
+    const char *name;
+    json_t *value;
+    json_object_foreach(any, name, value) {
+        g_ptr_array_add(names, (void *)words_intern(name));
     }
+    return names;
+}
+
+static bool varies(const GPtrArray *facts, const char *name) {
+    const char *seen = NULL;
+    for (guint i = 0; i < facts->len; i++) {
+        const char *value = facts_get(facts->pdata[i], name);
+        if (value && seen && !g_str_equal(value, seen))
+            return true;
+        seen = value ? value : seen;
+    }
+    return false;
+}
+
+GPtrArray *facts_varied(const GPtrArray *facts) {
+    GPtrArray *names = facts_names(facts);
+    for (guint n = names->len; n-- > 0;)
+        if (!varies(facts, names->pdata[n]))
+            g_ptr_array_remove_index(names, n);
     return names;
 }

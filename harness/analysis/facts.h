@@ -19,7 +19,8 @@ const char *facts_other_machine(const Run *before, const Run *now);
 // Whether the two have the same models of CPU and GPU, and so ought to be equally fast.
 bool facts_alike(const json_t *a, const json_t *b);
 
-// The names of the facts that have two values among these objects.
+// The names that any of these objects has, and those that have two values among them.
+GPtrArray *facts_names(const GPtrArray *facts);
 GPtrArray *facts_varied(const GPtrArray *facts);
 
 #endif

@@ -2,14 +2,12 @@
 
 #include <math.h>
 
-#include "harness/analysis/stats.h"
-
 // A short window can live on the prefetch queue. What lasts is the workers' own pace.
 static double lasting_rate(const Trial *trial) {
-    const double drained = fmax(trial->measures.queue_drained, 0);
     const double pace = 1e3 * trial->settings.ranks * trial->settings.num_workers *
                         trial->settings.batch_size / trial->measures.load_ms;
-    return drained > 0 ? fmin(trial->images_per_s, pace) : trial->images_per_s;
+    return trial->measures.queue_drained > 0 ? fmin(trial->images_per_s, pace)
+                                             : trial->images_per_s;
 }
 
 Gain gains_of_contest(const GArray *trials, const Contest *contest) {
@@ -33,9 +31,7 @@ Gain gains_of_contest(const GArray *trials, const Contest *contest) {
     for (int pair = 0; pair < pairs; pair++)
         if (sides[pair] == 2)
             logs[gain.pairs++] = logs[pair];
-    const Estimate mean = stats_trimmed(logs, gain.pairs);
-    const double margin = stats_margin(mean.variance, mean.df);
-    gain.ratio = (Ratio){exp(mean.mean), exp(mean.mean - margin), exp(mean.mean + margin)};
+    gain.ratio = ratio_from_log(stats_trimmed(logs, gain.pairs));
     gain.won = !gain.lacked && gain.ratio.low > 1;
     return gain;
 }

@@ -2,7 +2,7 @@
 #ifndef STEPSWEEP_ANALYSIS_GAINS_H
 #define STEPSWEEP_ANALYSIS_GAINS_H
 
-#include "harness/analysis/effects.h"
+#include "harness/analysis/stats.h"
 #include "harness/record/contest.h"
 
 typedef struct {

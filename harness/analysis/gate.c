@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "harness/analysis/facts.h"
+#include "harness/analysis/rule.h"
 #include "harness/base/words.h"
 #include "harness/config/value.h"
 
@@ -93,15 +94,17 @@ static const char *why_incomparable(const Digest *baseline, const Digest *now, b
 static bool refuse(Gate *gate, GateVerdict verdict, const char *why) {
     gate->verdict = verdict;
     gate->refusal = why;
-    return why != NULL;
+    return true;
 }
 
 static bool find_refusal(Gate *gate) {
     const Digest *now = gate_run(gate);
     const Digest *const *baselines = (const Digest *const *)gate->digests->pdata;
-    for (guint b = 0; baselines[b] != now; b++)
-        if (refuse(gate, GATE_BAD_INPUT, why_unfit(baselines[b]->run)))
-            return true;
+    for (guint b = 0; baselines[b] != now; b++) {
+        const char *why = why_unfit(baselines[b]->run);
+        if (why)
+            return refuse(gate, GATE_BAD_INPUT, why);
+    }
     for (guint b = 0; baselines[b] != now; b++) {
         const char *why = why_incomparable(baselines[b], now, gate->options.any_machine);
         if (why)
@@ -146,12 +149,13 @@ static GPtrArray *earlier_cohorts(const Gate *gate, const char *config) {
     GPtrArray *earlier = g_ptr_array_new();
     for (guint b = 0; b + 1 < gate->digests->len; b++) {
         const Cohort *cohort = digest_find(gate->digests->pdata[b], config);
-        if (cohort && cohort->sound)
+        if (cohort_has_rate(cohort))
             g_ptr_array_add(earlier, (void *)cohort);
     }
     return earlier;
 }
 
+// Those that can be measured are inconclusive until they are.
 static void add_findings(Gate *gate) {
     g_autoptr(GPtrArray) newest_first = g_ptr_array_new();
     for (guint d = gate->digests->len; d-- > 0;)
@@ -170,16 +174,17 @@ static void add_findings(Gate *gate) {
     }
 }
 
-static void measure(const Gate *gate, Finding *finding, Rule *rule) {
+static void measure(const Gate *gate, Finding *finding, const Rule *rule) {
     static const FindingKind kinds[] = {[RULING_PASSED] = FINDING_PASSED,
                                         [RULING_INCONCLUSIVE] = FINDING_INCONCLUSIVE,
                                         [RULING_REGRESSED] = FINDING_REGRESSED};
     g_autoptr(GPtrArray) earlier = earlier_cohorts(gate, finding->known.config);
-    finding->change = cohort_change(finding->now, earlier, gate->paired, rule);
+    finding->change = change_between((const Cohort *const *)earlier->pdata, earlier->len,
+                                     finding->now, gate->paired);
     const Estimate slowdown = finding->change.slowdown;
     finding->kind = kinds[rule_apply(rule, slowdown)];
-    finding->at_most = rule_share(slowdown.mean + rule_margin(&rule->pass, slowdown));
-    finding->detectable = rule_share(rule->limit + rule_margin(&rule->alarm, slowdown));
+    finding->at_most = rule_share(slowdown.mean + stats_margin(slowdown, rule->pass));
+    finding->detectable = rule_share(rule->limit + stats_margin(slowdown, rule->alarm));
     finding->weights = check_weights(finding->now, earlier->pdata[earlier->len - 1]);
 }
 
@@ -204,7 +209,7 @@ Gate *gate_judge(const GPtrArray *runs, GateOptions options) {
     if (find_refusal(gate))
         return gate;
     add_findings(gate);
-    Rule rule = rule_new(options.threshold, gate_count(gate, FINDING_INCONCLUSIVE));
+    const Rule rule = rule_new(options.threshold, gate_count(gate, FINDING_INCONCLUSIVE));
     for (guint i = 0; i < gate->findings->len; i++) {
         Finding *finding = &g_array_index(gate->findings, Finding, i);
         if (finding->kind == FINDING_INCONCLUSIVE)

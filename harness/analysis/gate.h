@@ -2,6 +2,7 @@
 #ifndef STEPSWEEP_ANALYSIS_GATE_H
 #define STEPSWEEP_ANALYSIS_GATE_H
 
+#include "harness/analysis/change.h"
 #include "harness/analysis/digest.h"
 
 // Each is its exit status.

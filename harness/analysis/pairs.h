@@ -2,7 +2,7 @@
 #ifndef STEPSWEEP_ANALYSIS_PAIRS_H
 #define STEPSWEEP_ANALYSIS_PAIRS_H
 
-#include "harness/analysis/effects.h"
+#include "harness/analysis/cohort.h"
 
 // Of the pairs in which both trials are `ok`. Each ratio is this side's over the other's.
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
     const Trial *other_lacked; // a trial of the other side that is not `ok`, or NULL
 } Paired;
 
-// Both arrays are of Trial, in the order that run_open gives.
-Paired pairs_compare(const GArray *ours, const GArray *theirs, const char *config);
+// Either may be NULL.
+Paired pairs_compare(const Cohort *ours, const Cohort *theirs);
 
 #endif

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "harness/analysis/facts.h"
+#include "harness/analysis/rule.h"
 #include "harness/base/text.h"
 #include "harness/base/words.h"
 
@@ -27,7 +28,7 @@ static int by_cost(const void *left, const void *right, void *config) {
 static GPtrArray *contenders(const GPtrArray *group, guint config) {
     GPtrArray *members = g_ptr_array_new();
     for (guint m = 0; m < group->len; m++)
-        if (cohort_of(group, m, config) && cohort_of(group, m, config)->sound)
+        if (cohort_has_rate(cohort_of(group, m, config)))
             g_ptr_array_add(members, group->pdata[m]);
     g_ptr_array_sort_with_data(members, by_cost, GUINT_TO_POINTER(config));
     const Cohort *usual = members->len ? cohort_of(members, (members->len - 1) / 2, config) : NULL;
@@ -55,13 +56,11 @@ static Estimate scatter(const GPtrArray *members, guint config, const Cohort *me
                       many ? fmax(df, members->len - 1) : df};
 }
 
-static void judge_config(const GPtrArray *group, guint config, Rule *rule) {
+static void judge_config(const GPtrArray *group, guint config, const Rule *rule) {
     g_autoptr(GPtrArray) members = contenders(group, config);
     if (members->len < 2)
         return;
     const Cohort *median = cohort_of(members, (members->len - 1) / 2, config);
-    g_autoptr(GPtrArray) earlier = g_ptr_array_new();
-    g_ptr_array_add(earlier, (void *)median);
     Estimate slowdown = scatter(members, config, median);
     for (guint m = 0; m < members->len; m++) {
         Standing *standing = members->pdata[m];
@@ -71,7 +70,7 @@ static void judge_config(const GPtrArray *group, guint config, Rule *rule) {
         standing->lagging += entry->lags;
         if (entry->lags && (standing->laggard < 0 || slowdown.mean > standing->lag.slowdown.mean)) {
             standing->laggard = (int)config;
-            standing->lag = cohort_change(entry->cohort, earlier, false, rule);
+            standing->lag = change_between(&median, 1, entry->cohort, false);
         }
     }
 }
@@ -85,14 +84,16 @@ static json_t *usual_facts(const GPtrArray *group) {
         sound += !((const Standing *)group->pdata[m])->lagging;
     for (guint m = 0; m < group->len; m++) {
         const Standing *standing = group->pdata[m];
-        for (void *fact = json_object_iter(standing->facts); fact && !standing->lagging;
-             fact = json_object_iter_next(standing->facts, fact)) {
-            const char *name = json_object_iter_key(fact);
-            char *key = g_strconcat(name, "=", facts_get(standing->facts, name), NULL);
+        if (standing->lagging)
+            continue;
+        const char *name;
+        json_t *value;
+        json_object_foreach(standing->facts, name, value) {
+            char *key = g_strconcat(name, "=", json_string_value(value), NULL);
             const guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, key)) + 1;
             g_hash_table_insert(counts, key, GUINT_TO_POINTER(count));
             if (2 * count > sound)
-                json_object_set(usual, name, json_object_iter_value(fact));
+                json_object_set(usual, name, value);
         }
     }
     return usual;
@@ -100,10 +101,12 @@ static json_t *usual_facts(const GPtrArray *group) {
 
 static const char *oddities_of(const Standing *standing, json_t *usual) {
     g_autoptr(GString) text = g_string_new(NULL);
-    for (void *fact = json_object_iter(usual); fact; fact = json_object_iter_next(usual, fact)) {
-        const char *name = json_object_iter_key(fact), *own = facts_get(standing->facts, name);
-        if (own && !g_str_equal(own, facts_get(usual, name)))
-            text_add_note(text, "%s %s, not %s", name, own, facts_get(usual, name));
+    const char *name;
+    json_t *value;
+    json_object_foreach(usual, name, value) {
+        const char *own = facts_get(standing->facts, name);
+        if (own && !g_str_equal(own, json_string_value(value)))
+            text_add_note(text, "%s %s, not %s", name, own, json_string_value(value));
     }
     return text->len ? words_intern(text->str) : NULL;
 }
@@ -112,7 +115,7 @@ static void judge_group(const GPtrArray *group, guint configs) {
     double tests = 0;
     for (guint m = 0; m < group->len; m++)
         tests += ((const Standing *)group->pdata[m])->digest->cohorts->len;
-    Rule rule = rule_new(TOLERATED, tests);
+    const Rule rule = rule_new(TOLERATED, tests);
     for (guint c = 0; c < configs; c++)
         judge_config(group, c, &rule);
     g_autoptr(json_t) usual = usual_facts(group);
@@ -123,17 +126,17 @@ static void judge_group(const GPtrArray *group, guint configs) {
     }
 }
 
-void peers_find_slow(Comparison *comparison) {
-    for (guint r = 0; r < comparison->standings->len; r++) {
-        const Standing *first = comparison_standing(comparison, r);
+void peers_find_slow(GArray *standings, guint configs) {
+    for (guint r = 0; r < standings->len; r++) {
+        const Standing *first = &g_array_index(standings, Standing, r);
         if (first->group_size)
             continue;
         g_autoptr(GPtrArray) group = g_ptr_array_new();
-        for (guint other = r; other < comparison->standings->len; other++) {
-            Standing *standing = comparison_standing(comparison, other);
+        for (guint other = r; other < standings->len; other++) {
+            Standing *standing = &g_array_index(standings, Standing, other);
             if (facts_alike(first->facts, standing->facts))
                 g_ptr_array_add(group, standing);
         }
-        judge_group(group, comparison->configs->len);
+        judge_group(group, configs);
     }
 }

@@ -2,9 +2,9 @@
 #ifndef STEPSWEEP_ANALYSIS_PEERS_H
 #define STEPSWEEP_ANALYSIS_PEERS_H
 
-#include "harness/analysis/comparison.h"
+#include "harness/analysis/standing.h"
 
-// Fills in what each Standing and Entry says of like machines.
-void peers_find_slow(Comparison *comparison);
+// Fills in what each Standing, and each of its `configs` entries, says of like machines.
+void peers_find_slow(GArray *standings, guint configs);
 
 #endif

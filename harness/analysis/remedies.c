@@ -172,20 +172,26 @@ static unsigned lesser_waits(const Measures *m) {
            (m->allreduce_ms >= least_ms ? ALLREDUCE : 0);
 }
 
+// The remedies for any of `verdicts`, but not those for any of `except`.
+static void add_remedies(GArray *suggested, const Settings *settings, const Situation *at,
+                         unsigned verdicts, unsigned except) {
+    for (size_t i = 0; i < G_N_ELEMENTS(remedies); i++) {
+        if (!(remedies[i].verdicts & verdicts) || remedies[i].verdicts & except)
+            continue;
+        Settings changed = *settings;
+        remedies[i].apply(&changed, at);
+        if (value_differences(&changed, settings))
+            g_array_append_val(suggested, changed);
+    }
+}
+
 GArray *remedies_suggest(const Result *result, unsigned precisions) {
     const Situation at = {&result->measures, precisions, !schema_is_cpu(result->device_used)};
     const unsigned own =
         1u << verdict_find(&result->settings, result->device_used, &result->measures);
     GArray *suggested = g_array_new(FALSE, FALSE, sizeof(Settings));
-    for (int lesser = 0; lesser < 2; lesser++)
-        for (size_t i = 0; i < G_N_ELEMENTS(remedies); i++) {
-            const bool is_own = remedies[i].verdicts & own;
-            Settings changed = result->settings;
-            if (lesser ? !is_own && remedies[i].verdicts & lesser_waits(&result->measures) : is_own)
-                remedies[i].apply(&changed, &at);
-            if (value_differences(&changed, &result->settings))
-                g_array_append_val(suggested, changed);
-        }
+    add_remedies(suggested, &result->settings, &at, own, 0);
+    add_remedies(suggested, &result->settings, &at, lesser_waits(&result->measures), own);
     return suggested;
 }
 

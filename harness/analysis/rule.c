@@ -6,26 +6,13 @@ static const double ERROR_RATE = 0.05, LEAST_DRIFT = 0.01;
 enum { RUNS_FOR_A_VARIANCE = 3 };
 
 Rule rule_new(double threshold, double tests) {
-    return (Rule){-log1p(-threshold),
-                  {1 - ERROR_RATE / fmax(tests, 1)},
-                  {1 - ERROR_RATE},
-                  {1 - ERROR_RATE / 2}};
+    return (Rule){-log1p(-threshold), 1 - ERROR_RATE / fmax(tests, 1), 1 - ERROR_RATE};
 }
 
-double rule_margin(Quantile *quantile, Estimate slowdown) {
-    if (!(slowdown.df >= 1))
-        return NAN;
-    if (quantile->df != slowdown.df) {
-        quantile->df = slowdown.df;
-        quantile->t = stats_t_quantile(quantile->probability, slowdown.df);
-    }
-    return quantile->t * sqrt(slowdown.variance);
-}
-
-Ruling rule_apply(Rule *rule, Estimate slowdown) {
-    if (slowdown.mean - rule_margin(&rule->alarm, slowdown) > rule->limit)
+Ruling rule_apply(const Rule *rule, Estimate slowdown) {
+    if (slowdown.mean - stats_margin(slowdown, rule->alarm) > rule->limit)
         return RULING_REGRESSED;
-    return slowdown.mean + rule_margin(&rule->pass, slowdown) < rule->limit ? RULING_PASSED
+    return slowdown.mean + stats_margin(slowdown, rule->pass) < rule->limit ? RULING_PASSED
                                                                             : RULING_INCONCLUSIVE;
 }
 

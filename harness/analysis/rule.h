@@ -10,23 +10,15 @@
 // From best to worst: a run's ruling is the highest of its configurations'.
 typedef enum { RULING_PASSED, RULING_INCONCLUSIVE, RULING_REGRESSED } Ruling;
 
-// Student's t costs more than all the rest, and most configurations have the same degrees of
-// freedom, so the last one is kept.
 typedef struct {
-    double probability, df, t;
-} Quantile;
-
-typedef struct {
-    double limit; // the threshold, as a slowdown
-    Quantile alarm, pass, interval;
+    double limit;       // the threshold, as a slowdown
+    double alarm, pass; // the probabilities of the bounds that must clear it
 } Rule;
 
 // `threshold` is a share of the rate. The chance of a false alarm is split among `tests`.
 Rule rule_new(double threshold, double tests);
 
-// t times the standard error. NaN where one trial gives no error.
-double rule_margin(Quantile *quantile, Estimate slowdown);
-Ruling rule_apply(Rule *rule, Estimate slowdown);
+Ruling rule_apply(const Rule *rule, Estimate slowdown);
 
 // The variance of one run's mean. Runs drift by more than their own repeats show, so it is never
 // less than half the variance within runs, nor than that of a 1% drift.

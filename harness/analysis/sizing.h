@@ -1,4 +1,4 @@
-// How much of each thing a device needs, and what search and determinism are worth.
+// How much of each thing a device needs, and when search has paid for itself.
 #ifndef STEPSWEEP_ANALYSIS_SIZING_H
 #define STEPSWEEP_ANALYSIS_SIZING_H
 
@@ -24,13 +24,5 @@ typedef struct {
     double steps, soonest, latest;
 } Payback;
 Payback sizing_search_payback(const Effect *search);
-
-// Deterministic trials that did the same training, and so promise the same weights.
-typedef struct {
-    int trials;          // deterministic and `ok`
-    int compared;        // those with such a twin
-    const Trial *broken; // one whose weights are not its twin's, or NULL
-} Repeatability;
-Repeatability sizing_repeatability(const GArray *trials);
 
 #endif

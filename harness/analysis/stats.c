@@ -45,15 +45,41 @@ double stats_t_quantile(double probability, double df) {
     return sqrt(df) * tan(angle);
 }
 
-// A quantile takes thousands of powers, and paired trials ask for the same few again and again.
-double stats_margin(double variance, double df) {
-    static double known[32];
-    if (!(variance > 0))
-        return variance;
-    double fresh = 0, *t = df == floor(df) && df < G_N_ELEMENTS(known) ? &known[(int)df] : &fresh;
-    if (!*t)
-        *t = stats_t_quantile(0.975, df);
-    return *t * sqrt(variance);
+typedef struct {
+    double df, probability, t;
+} Quantile;
+
+static guint quantile_hash(const void *quantile) {
+    return (guint)((const Quantile *)quantile)->df;
+}
+
+static gboolean quantile_equal(const void *left, const void *right) {
+    const Quantile *a = left, *b = right;
+    return a->df == b->df && a->probability == b->probability;
+}
+
+// A quantile takes thousands of powers, and a comparison asks for the same few again and again.
+// Welch's fractions of a degree of freedom do not come twice.
+static double remembered_quantile(double probability, double df) {
+    static GHashTable *known;
+    if (df != floor(df))
+        return stats_t_quantile(probability, df);
+    if (!known)
+        known = g_hash_table_new(quantile_hash, quantile_equal);
+    Quantile wanted = {df, probability};
+    const Quantile *found = g_hash_table_lookup(known, &wanted);
+    if (found)
+        return found->t;
+    wanted.t = stats_t_quantile(probability, df);
+    g_hash_table_add(known, g_memdup2(&wanted, sizeof wanted));
+    return wanted.t;
+}
+
+double stats_margin(Estimate estimate, double probability) {
+    if (estimate.variance == 0)
+        return 0;
+    return estimate.df > 0 ? remembered_quantile(probability, estimate.df) * sqrt(estimate.variance)
+                           : NAN;
 }
 
 double stats_median(double *values, int count) {
@@ -72,4 +98,13 @@ Estimate stats_trimmed(double *values, int count) {
     }
     return (Estimate){moments_mean(&middle), kept > 1 ? clamped.squares / kept / (kept - 1) : NAN,
                       kept - 1};
+}
+
+Ratio ratio_from_log(Estimate logarithm) {
+    const double mean = logarithm.mean, margin = stats_margin(logarithm, 0.975);
+    return (Ratio){exp(mean), exp(mean - margin), exp(mean + margin)};
+}
+
+bool ratio_is_tie(Ratio ratio) {
+    return ratio.low <= 1 && ratio.high >= 1;
 }

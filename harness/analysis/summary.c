@@ -13,47 +13,45 @@ typedef union {
     double values[MEASURE_COUNT];
 } MeasureList;
 
-// A rate as a percentage of that of other trials, which have the same key.
-typedef struct {
-    const char *(*key)(const Settings *settings);
-    bool (*is_base)(const Settings *settings);
-    size_t offset; // in Measures
-} Share;
-
-static void fill_share(GArray *trials, Share share) {
-    g_autoptr(GHashTable) bases = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+// From each key to the Moments of the log rates that others with that key are measured against.
+static GHashTable *find_bases(const GArray *trials, bool (*is_base)(const Settings *),
+                              const char *(*key_of)(const Settings *)) {
+    GHashTable *bases = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     for (guint i = 0; i < trials->len; i++) {
         const Trial *trial = &g_array_index(trials, Trial, i);
-        if (trial->status != STATUS_OK || !share.is_base(&trial->settings))
+        if (trial->status != STATUS_OK || !is_base(&trial->settings))
             continue;
-        void *key = (void *)share.key(&trial->settings);
+        void *key = (void *)key_of(&trial->settings);
         if (!g_hash_table_contains(bases, key))
             g_hash_table_insert(bases, key, g_new0(Moments, 1));
         moments_add(g_hash_table_lookup(bases, key), log(trial->images_per_s));
     }
-    for (guint i = 0; i < trials->len; i++) {
-        Trial *trial = &g_array_index(trials, Trial, i);
-        const Moments *base = g_hash_table_lookup(bases, share.key(&trial->settings));
-        *(double *)((char *)&trial->measures + share.offset) =
-            base ? 100 * trial->images_per_s / exp(base->mean) : NAN;
-    }
+    return bases;
+}
+
+static double pct_of_base(const Trial *trial, GHashTable *bases, const char *key) {
+    const Moments *base = g_hash_table_lookup(bases, key);
+    return base ? 100 * trial->images_per_s / exp(base->mean) : NAN;
 }
 
 static bool is_alone(const Settings *settings) {
     return settings->ranks == 1;
 }
 
+// A run without several ranks says nothing of scaling, not even 100%.
 static void fill_shares(GArray *trials) {
-    fill_share(trials,
-               (Share){identity_of_compute, identity_is_ceiling, offsetof(Measures, ceiling_pct)});
     bool any_several = false;
     for (guint i = 0; i < trials->len; i++)
         any_several |= !is_alone(&g_array_index(trials, Trial, i).settings);
-    if (any_several)
-        fill_share(trials, (Share){identity_of_rank, is_alone, offsetof(Measures, scaling_pct)});
+    g_autoptr(GHashTable) ceilings = find_bases(trials, identity_is_ceiling, identity_of_compute);
+    g_autoptr(GHashTable) singles =
+        any_several ? find_bases(trials, is_alone, identity_of_rank) : NULL;
     for (guint i = 0; i < trials->len; i++) {
         Trial *trial = &g_array_index(trials, Trial, i);
-        trial->measures.scaling_pct /= any_several ? (double)trial->settings.ranks : NAN;
+        const Settings *s = &trial->settings;
+        trial->measures.ceiling_pct = pct_of_base(trial, ceilings, identity_of_compute(s));
+        trial->measures.scaling_pct =
+            singles ? pct_of_base(trial, singles, identity_of_rank(s)) / s->ranks : NAN;
     }
 }
 
@@ -114,10 +112,11 @@ Result summary_result(const GPtrArray *trials) {
     result.measures.scaling_pct = exp(moments_mean(&scaling));
     result.trials_ok = rate.count;
     result.log_rate_variance = moments_mean_variance(&rate);
-    const double margin = stats_margin(result.log_rate_variance, rate.count - 1);
-    result.images_per_s = exp(moments_mean(&rate));
-    result.images_per_s_ci_low = result.images_per_s * exp(-margin);
-    result.images_per_s_ci_high = result.images_per_s * exp(margin);
+    const Ratio mean =
+        ratio_from_log((Estimate){moments_mean(&rate), result.log_rate_variance, rate.count - 1});
+    result.images_per_s = mean.ratio;
+    result.images_per_s_ci_low = mean.low;
+    result.images_per_s_ci_high = mean.high;
     result.verdict = verdict_of(&result.settings, result.device_used, &result.measures);
     return result;
 }

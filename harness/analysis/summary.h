@@ -14,7 +14,7 @@ typedef struct {
 // Of one or more Trial, all of one configuration.
 Result summary_result(const GPtrArray *trials);
 
-// Also works out each trial's `ceiling_pct`.
+// Also works out each trial's `ceiling_pct` and `scaling_pct`.
 Summary *summary_new(GArray *trials, const GPtrArray *studies);
 void summary_free(Summary *summary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Summary, summary_free)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "harness/analysis/repeatability.h"
 #include "harness/analysis/sizing.h"
 #include "harness/base/words.h"
 #include "harness/config/value.h"
@@ -85,7 +86,7 @@ static void add_determinism_cost(GArray *passages, const Effect *effect) {
 }
 
 static void add_repeatability(GArray *passages, const Report *report) {
-    const Repeatability found = sizing_repeatability(report->run->trials);
+    const Repeatability found = repeatability_check(report->run->trials);
     if (found.broken)
         passages_point(passages, SIZING,
                        "Determinism did not hold: repeat %g of %s ended with other weights than a "

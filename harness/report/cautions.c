@@ -1,6 +1,6 @@
 #include "harness/report/cautions.h"
 
-#include "harness/analysis/sizing.h"
+#include "harness/analysis/repeatability.h"
 #include "harness/base/text.h"
 #include "harness/base/words.h"
 #include "harness/record/disturbance.h"
@@ -60,7 +60,7 @@ void cautions_add_leads(GArray *passages, const Report *report) {
     if (run_is_simulated(run))
         passages_lead(passages, TONE_BAD, "The GPU was simulated, so no time here is a GPU's.",
                       NULL);
-    if (sizing_repeatability(run->trials).broken)
+    if (repeatability_check(run->trials).broken)
         passages_lead(passages, TONE_BAD,
                       "Deterministic trials that should have equal weights do not.", NULL);
     add_time_limit(passages, run);

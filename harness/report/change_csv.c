@@ -1,7 +1,5 @@
 #include "harness/report/change_csv.h"
 
-#include <math.h>
-
 #include "harness/record/csv.h"
 
 void change_csv_header(GString *out) {
@@ -15,8 +13,8 @@ void change_csv_cells(GString *out, const Cohort *cohort, const Change *change) 
     csv_add_text(out, !cohort ? "missing"
                               : status_names[cohort->faulty ? cohort->faulty->status : STATUS_OK]);
     const double numbers[] = {cohort ? cohort->cost.count : 0,
-                              cohort ? exp(-moments_mean(&cohort->cost)) : NAN,
-                              change->before,
+                              cohort_rate(cohort).ratio,
+                              change->before_per_s,
                               change->ratio.ratio,
                               change->ratio.low,
                               change->ratio.high};

@@ -2,7 +2,7 @@
 #ifndef STEPSWEEP_REPORT_CHANGE_CSV_H
 #define STEPSWEEP_REPORT_CHANGE_CSV_H
 
-#include "harness/analysis/digest.h"
+#include "harness/analysis/change.h"
 
 // Both add cells as csv_add_text does. `cohort` is NULL for a configuration that is missing.
 void change_csv_header(GString *out);

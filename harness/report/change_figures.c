@@ -209,12 +209,12 @@ static void add_dates(GString *head, const GPtrArray *digests) {
 }
 
 static void add_panel(GString *rows, const GPtrArray *digests, const char *config,
-                      const Digest *marked, Rule *rule) {
+                      const Digest *marked) {
     for (guint d = 0; d < digests->len; d++) {
         const Cohort *cohort = digest_find(digests->pdata[d], config);
-        if (!cohort || !cohort->sound)
+        if (!cohort_has_rate(cohort))
             continue;
-        const Ratio rate = cohort_rate(cohort, rule);
+        const Ratio rate = cohort_rate(cohort);
         GNUPLOT_ROW(rows, d + 1, rate.ratio, fmin(rate.low, rate.ratio),
                     fmax(rate.high, rate.ratio), digests->pdata[d] == marked);
     }
@@ -226,14 +226,13 @@ bool change_draw_history(Easel *easel, const GPtrArray *digests, const GArray *c
     g_autoptr(GPtrArray) labels = g_ptr_array_new();
     for (guint c = 0; c < configs->len; c++)
         g_ptr_array_add(labels, (void *)g_array_index(configs, Known, c).label);
-    Rule rule = rule_new(0, 1);
     for (guint page = 0; page < count_pages(labels->len, PANELS_PER_PAGE); page++) {
         g_auto(Sheet) sheet =
             sheet_new(easel, "history", "Images/s over time", labels, PANELS_PER_PAGE, page);
         add_dates(sheet.head, digests);
         g_autoptr(GString) rows = g_string_new(NULL);
         for (guint c = sheet.first; c < sheet.end; c++)
-            add_panel(rows, digests, g_array_index(configs, Known, c).config, marked, &rule);
+            add_panel(rows, digests, g_array_index(configs, Known, c).config, marked);
         const int height = 110 + 190 * (int)((sheet.end - sheet.first + 1) / 2);
         if (!sheet_draw(&sheet, easel, "history", rows, height, error))
             return false;

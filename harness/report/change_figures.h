@@ -2,6 +2,7 @@
 #ifndef STEPSWEEP_REPORT_CHANGE_FIGURES_H
 #define STEPSWEEP_REPORT_CHANGE_FIGURES_H
 
+#include "harness/analysis/change.h"
 #include "harness/analysis/digest.h"
 #include "harness/report/outline.h"
 

@@ -2,7 +2,7 @@
 #ifndef STEPSWEEP_REPORT_CHANGE_WORDS_H
 #define STEPSWEEP_REPORT_CHANGE_WORDS_H
 
-#include "harness/analysis/digest.h"
+#include "harness/analysis/change.h"
 
 // "12.3% slower" or "4.0% faster".
 const char *change_size(double ratio);

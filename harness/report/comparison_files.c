@@ -35,11 +35,10 @@ static GString *tabulate_entries(const Comparison *comparison) {
 static GString *tabulate_runs(const Comparison *comparison) {
     GString *out = g_string_new("run,started,shared,ratio,ratio_ci_low,ratio_ci_high,slower,faster,"
                                 "like_runs,slow_configs,");
-    g_autoptr(json_t) any = json_object();
-    for (guint r = 0; r < comparison->standings->len; r++)
-        json_object_update_missing(any, comparison_standing(comparison, r)->facts);
-    for (void *fact = json_object_iter(any); fact; fact = json_object_iter_next(any, fact))
-        csv_add_text(out, json_object_iter_key(fact));
+    g_autoptr(GPtrArray) facts = comparison_facts(comparison);
+    g_autoptr(GPtrArray) names = facts_names(facts);
+    for (guint n = 0; n < names->len; n++)
+        csv_add_text(out, names->pdata[n]);
     csv_end_row(out);
     for (guint r = 0; r < comparison->standings->len; r++) {
         const Standing *s = comparison_standing(comparison, r);
@@ -51,8 +50,8 @@ static GString *tabulate_runs(const Comparison *comparison) {
             csv_add_number(out, r ? against_first[i] : NAN);
         csv_add_number(out, s->group_size - 1);
         csv_add_number(out, s->lagging);
-        for (void *fact = json_object_iter(any); fact; fact = json_object_iter_next(any, fact))
-            csv_add_text(out, facts_get(s->facts, json_object_iter_key(fact)));
+        for (guint n = 0; n < names->len; n++)
+            csv_add_text(out, facts_get(s->facts, names->pdata[n]));
         csv_end_row(out);
     }
     return out;

@@ -117,8 +117,8 @@ static void add_pair(Outline *outline, const Comparison *comparison, guint run) 
         if (isnan(change->ratio.ratio))
             continue;
         table_cell(&section->table, "%s", label_of(comparison, (int)c));
-        table_cell(&section->table, "%s", words_number(change->before));
-        table_cell(&section->table, "%s", words_number(change->now));
+        table_cell(&section->table, "%s", words_number(change->before_per_s));
+        table_cell(&section->table, "%s", words_number(change->now_per_s));
         add_ratio(&section->table, change->ratio);
         table_cell(&section->table, "%s", change_stage(change));
     }
@@ -143,15 +143,30 @@ static void add_runs(Outline *outline, const Comparison *comparison) {
     }
 }
 
-static int by_rate(const void *left, const void *right, void *config) {
-    const guint c = GPOINTER_TO_UINT(config);
-    const double a = (*(const Standing *const *)left)->entries[c].cohort->cost.mean;
-    const double b = (*(const Standing *const *)right)->entries[c].cohort->cost.mean;
-    return (a < b) - (a > b);
-}
-
-static double rate_at(const GPtrArray *standings, guint place, guint config) {
-    return exp(-((const Standing *)standings->pdata[place])->entries[config].cohort->cost.mean);
+static void add_range(Table *table, const Comparison *comparison, guint config) {
+    g_autofree double *rates = g_new(double, comparison->standings->len);
+    double least = INFINITY, most = 0;
+    guint lowest = 0, highest = 0;
+    int count = 0;
+    for (guint r = 0; r < comparison->standings->len; r++) {
+        const Entry *entry = &comparison_standing(comparison, r)->entries[config];
+        if (!cohort_has_rate(entry->cohort) || entry->unshared)
+            continue;
+        const double rate = rates[count++] = cohort_rate(entry->cohort).ratio;
+        lowest = rate < least ? r : lowest;
+        highest = rate >= most ? r : highest;
+        least = fmin(least, rate);
+        most = fmax(most, rate);
+    }
+    if (count < 2)
+        return;
+    table_cell(table, "%s", label_of(comparison, (int)config));
+    table_cell(table, "%d", count);
+    table_cell(table, "%s", words_number(least));
+    table_cell(table, "%s", words_number(stats_median(rates, count)));
+    table_cell(table, "%s", words_number(most));
+    table_cell(table, "%s", name_of(comparison, lowest));
+    table_cell(table, "%s", name_of(comparison, highest));
 }
 
 static void add_ranges(Outline *outline, const Comparison *comparison) {
@@ -159,29 +174,8 @@ static void add_ranges(Outline *outline, const Comparison *comparison) {
         outline_section(outline, "Each configuration, in images/s",
                         "<configuration|>runs|>lowest|>median|>highest|<lowest in|<highest in");
     section->rest = "compare.csv";
-    for (guint c = 0; c < comparison->configs->len; c++) {
-        g_autoptr(GPtrArray) rated = g_ptr_array_new();
-        for (guint r = 0; r < comparison->standings->len; r++) {
-            Standing *standing = comparison_standing(comparison, r);
-            const Entry *entry = &standing->entries[c];
-            if (entry->cohort && entry->cohort->sound && !entry->unshared)
-                g_ptr_array_add(rated, standing);
-        }
-        if (rated->len < 2)
-            continue;
-        g_ptr_array_sort_with_data(rated, by_rate, GUINT_TO_POINTER(c));
-        const guint last = rated->len - 1;
-        const double rates[] = {rate_at(rated, 0, c),
-                                (rate_at(rated, last / 2, c) + rate_at(rated, (last + 1) / 2, c)) /
-                                    2,
-                                rate_at(rated, last, c)};
-        table_cell(&section->table, "%s", label_of(comparison, (int)c));
-        table_cell(&section->table, "%u", rated->len);
-        for (size_t i = 0; i < G_N_ELEMENTS(rates); i++)
-            table_cell(&section->table, "%s", words_number(rates[i]));
-        table_cell(&section->table, "%s", ((const Standing *)rated->pdata[0])->digest->name);
-        table_cell(&section->table, "%s", ((const Standing *)rated->pdata[last])->digest->name);
-    }
+    for (guint c = 0; c < comparison->configs->len; c++)
+        add_range(&section->table, comparison, c);
 }
 
 static void add_unshared(Outline *outline, const Comparison *comparison) {
@@ -200,9 +194,7 @@ static void add_unshared(Outline *outline, const Comparison *comparison) {
 
 static void add_facts(Outline *outline, const Comparison *comparison) {
     const guint runs = comparison->standings->len;
-    g_autoptr(GPtrArray) facts = g_ptr_array_new();
-    for (guint r = 0; r < runs; r++)
-        g_ptr_array_add(facts, comparison_standing(comparison, r)->facts);
+    g_autoptr(GPtrArray) facts = comparison_facts(comparison);
     g_autoptr(GPtrArray) varied = facts_varied(facts);
     Section *section = outline_section(outline, "What differs in hardware and software", "<what");
     section->rest = "runs.csv";

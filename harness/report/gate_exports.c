@@ -85,12 +85,11 @@ char *gate_junit(const Gate *gate, const char *headline) {
 // The action follows a series by its name, so that holds the identity as well as the label.
 char *gate_benchmark_json(const Gate *gate) {
     g_autoptr(json_t) list = json_array();
-    Rule rule = rule_new(0, 1);
     for (guint i = 0; i < gate->findings->len; i++) {
         const Finding *finding = &g_array_index(gate->findings, Finding, i);
-        if (!finding->now || !finding->now->sound)
+        if (!cohort_has_rate(finding->now))
             continue;
-        const Ratio rate = cohort_rate(finding->now, &rule);
+        const Ratio rate = cohort_rate(finding->now);
         const char *range = words("± %s", words_number((rate.high - rate.low) / 2));
         json_array_append_new(
             list,

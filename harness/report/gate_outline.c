@@ -102,7 +102,7 @@ static void add_cautions(Outline *outline, const Gate *gate) {
     for (guint i = 0; gate->paired && i < gate->findings->len; i++) {
         const Known *known = &g_array_index(gate->findings, Finding, i).known;
         const Cohort *theirs = digest_find(gate->digests->pdata[0], known->config);
-        if (theirs && theirs->sound && theirs->faulty)
+        if (cohort_has_rate(theirs) && theirs->faulty)
             outline_say(outline->notes, words("The other side lost pairs of %s: %s.", known->label,
                                               change_fault(theirs)));
     }
@@ -122,11 +122,10 @@ static int worst_first(const void *left, const void *right) {
 
 static void add_row(Table *table, const Finding *finding) {
     const Change *change = &finding->change;
-    const bool rated = finding->now && finding->now->sound;
     table_cell(table, "%s", finding->known.label);
     table_cell(table, "%s", finding_names[finding->kind]);
-    table_cell(table, "%s", words_number(change->before));
-    table_cell(table, "%s", words_number(rated ? exp(-finding->now->cost.mean) : NAN));
+    table_cell(table, "%s", words_number(change->before_per_s));
+    table_cell(table, "%s", words_number(cohort_rate(finding->now).ratio));
     table_cell(table, "%s", words_change(change->ratio.ratio));
     table_cell(table, "%s", phrase_interval(change->ratio));
     table_cell(table, "%s", change_stage(change));

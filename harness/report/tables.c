@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "harness/analysis/digest.h"
 #include "harness/analysis/pairs.h"
 #include "harness/base/text.h"
 #include "harness/base/words.h"
@@ -138,13 +139,15 @@ static void add_pair(Table *table, const Paired *paired) {
 }
 
 Table tables_against(const Report *report) {
+    g_autoptr(Digest) ours = digest_new(report->run, "ours");
+    g_autoptr(Digest) theirs = digest_new(report->against, "theirs");
     Table table = table_new();
     table_columns(
         &table,
         "<configuration|>pairs|>images/s|>theirs|>ratio|>95% interval|>memory ratio|>overhead s|<");
     for (guint i = 0; i < report->summary->results->len; i++) {
         const char *config = g_array_index(report->summary->results, Result, i).config;
-        const Paired paired = pairs_compare(report->run->trials, report->against->trials, config);
+        const Paired paired = pairs_compare(digest_find(ours, config), digest_find(theirs, config));
         table_cell(&table, "%s", (const char *)g_hash_table_lookup(report->labels, config));
         add_pair(&table, &paired);
     }

@@ -4,6 +4,7 @@
 
 #include "harness/analysis/gains.h"
 #include "harness/analysis/remedies.h"
+#include "harness/analysis/summary.h"
 #include "harness/base/words.h"
 #include "harness/config/identity.h"
 #include "harness/config/value.h"

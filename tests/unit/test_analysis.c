@@ -1,6 +1,7 @@
 // Intervals, effects, ceilings and verdicts, on made-up trials.
 #include "harness/analysis/effects.h"
 #include "harness/analysis/pairs.h"
+#include "harness/analysis/repeatability.h"
 #include "harness/analysis/sizing.h"
 #include "harness/analysis/stats.h"
 #include "harness/analysis/verdict.h"
@@ -312,7 +313,7 @@ TEST(determinism_is_judged_among_trials_of_the_same_training) {
         trial->weights_hash = words_intern(rows[i].weights);
         trial->steps_warmup = 1;
         trial->steps_measured = rows[i].steps;
-        const Repeatability found = sizing_repeatability(made.trials);
+        const Repeatability found = repeatability_check(made.trials);
         assert_int_equal(found.compared, rows[i].compared);
         assert_ptr_equal(found.broken, rows[i].broken ? trial : NULL);
     }
@@ -336,7 +337,6 @@ TEST(pairs_see_through_drift_and_their_intervals_hold_the_truth) {
     int held = 0;
     for (int draw = 0; draw < DRAWS; draw++) {
         g_auto(Made) ours = made_new("seed"), theirs = made_new("seed");
-        const char *config = NULL;
         for (int i = 0; i < PAIRS; i++) {
             float noise[2];
             random_fill_normal(&random, noise, 2, 0.02f);
@@ -346,14 +346,15 @@ TEST(pairs_see_through_drift_and_their_intervals_hold_the_truth) {
             a->repeat = b->repeat = i;
             a->status = i == 3 ? STATUS_OOM : STATUS_OK;
             b->status = i == 7 ? STATUS_FAILED : STATUS_OK;
-            config = a->config;
         }
-        const Paired paired = pairs_compare(ours.trials, theirs.trials, config);
+        const Cohort own = cohort_gather(ours.trials, &g_array_index(ours.trials, Trial, 0));
+        const Cohort other = cohort_gather(theirs.trials, &g_array_index(theirs.trials, Trial, 0));
+        const Paired paired = pairs_compare(&own, &other);
         assert_int_equal(paired.pairs, PAIRS - 2);
         assert_near(paired.other_lacked->repeat, 7, 0);
         assert_near(paired.rate_median, 1.1, 0.06);
         held += paired.rate.low < 1.1 && 1.1 < paired.rate.high;
-        assert_int_equal(pairs_compare(ours.trials, theirs.trials, "none").pairs, 0);
+        assert_int_equal(pairs_compare(&own, NULL).pairs + pairs_compare(NULL, &other).pairs, 0);
     }
     assert_near((double)held / DRAWS, 0.95, 0.035);
 }

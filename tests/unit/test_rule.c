@@ -21,9 +21,8 @@ TEST(its_quantiles_match_published_tables) {
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
         Rule rule = rule_new(THRESHOLD, rows[i][0]);
-        rule_margin(&rule.alarm, (Estimate){0, 1, 7});
-        assert_near(rule_margin(&rule.alarm, (Estimate){0, 1, rows[i][1]}), rows[i][2], 1e-3);
-        assert_near(rule_margin(&rule.pass, (Estimate){0, 1, rows[i][1]}), rows[i][3], 1e-3);
+        assert_near(stats_margin((Estimate){0, 1, rows[i][1]}, rule.alarm), rows[i][2], 1e-3);
+        assert_near(stats_margin((Estimate){0, 1, rows[i][1]}, rule.pass), rows[i][3], 1e-3);
     }
 }
 
