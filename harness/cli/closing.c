@@ -85,20 +85,20 @@ static void print_sweep(const Report *report) {
 
 // The answer comes last, where a terminal leaves it in sight.
 static void print_report(const Report *report) {
-    g_autoptr(GArray) passages = passages_new();
+    g_autoptr(Outline) outline = outline_new(NULL, NULL);
     print_heading(report->run);
-    cautions_add_points(passages, report);
+    cautions_add_points(outline, report);
     if (report->tuning.start) {
         print_table("Changes tried", tuned_table(report));
-        cautions_add_leads(passages, report);
-        tuned_add_answer(passages, report);
+        cautions_add_leads(outline, report);
+        tuned_add_answer(outline, report);
     } else {
         print_sweep(report);
-        advice_add(passages, report);
-        cautions_add_leads(passages, report);
-        answer_add_leads(passages, report);
+        advice_add(outline, report);
+        cautions_add_leads(outline, report);
+        answer_add_leads(outline, report);
     }
-    prose_print(passages);
+    prose_print(outline);
 }
 
 bool closing_deliver(Report *report, GError **error) {

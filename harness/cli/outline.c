@@ -15,16 +15,17 @@ static void print_line(const char *indent, const char *text) {
 }
 
 void outline_print(const Outline *outline) {
-    print_line("", outline->headline);
-    for (guint i = 0; i < outline->notes->len; i++)
-        print_line("", outline->notes->pdata[i]);
+    const Section *first = outline->sections->pdata[0];
+    print_line("", first->lead);
+    for (guint i = 0; i < first->points->len; i++)
+        print_line("", first->points->pdata[i]);
     print_line("\n", outline->subtitle);
-    for (guint s = 0; s < outline->sections->len; s++) {
+    for (guint s = 1; s < outline->sections->len; s++) {
         const Section *section = outline->sections->pdata[s];
-        if (section->lines->len || section_rows(section))
+        if (!section_is_empty(section))
             print_line("\n", section->heading);
-        for (guint i = 0; i < section->lines->len; i++)
-            print_line("  ", section->lines->pdata[i]);
+        for (guint i = 0; i < section->points->len; i++)
+            print_line("  ", section->points->pdata[i]);
         if (!section_rows(section))
             continue;
         const char *more = NULL;

@@ -2,6 +2,7 @@
 #ifndef STEPSWEEP_CLI_OUTLINE_H
 #define STEPSWEEP_CLI_OUTLINE_H
 
+#include "harness/base/error.h"
 #include "harness/report/outline.h"
 
 // The headline is the first line.

@@ -29,20 +29,20 @@ static void print_wrapped(const char *prefix, const char *text) {
     putchar('\n');
 }
 
-void prose_print(const GArray *passages) {
-    for (guint i = 0; i < passages->len; i++) {
-        const Passage *passage = &g_array_index(passages, Passage, i);
-        if (passage->heading && (i == 0 || passage[-1].heading != passage->heading))
-            printf("\n%s\n", passage->heading);
-        if (passage->kind == PASSAGE_POINT) {
-            print_wrapped("  - ", passage->text);
-        } else if (passage->kind == PASSAGE_CODE) {
-            printf("\n%s\n", passage->text); // with no indent, so that it can be pasted
-        } else {
+void prose_print(const Outline *outline) {
+    for (guint s = 0; s < outline->sections->len; s++) {
+        const Section *section = outline->sections->pdata[s];
+        if (section->heading)
+            printf("\n%s\n", section->heading);
+        if (section->lead) {
             putchar('\n');
-            print_wrapped("", passage->text);
-            if (passage->detail)
-                print_wrapped("  ", passage->detail);
+            print_wrapped("", section->lead);
         }
+        if (section->detail)
+            print_wrapped("  ", section->detail);
+        if (section->code)
+            printf("\n%s\n", section->code); // with no indent, so that it can be pasted
+        for (guint i = 0; i < section->points->len; i++)
+            print_wrapped("  - ", section->points->pdata[i]);
     }
 }

@@ -2,10 +2,10 @@
 #ifndef STEPSWEEP_CLI_PROSE_H
 #define STEPSWEEP_CLI_PROSE_H
 
-#include "harness/report/passage.h"
+#include "harness/report/outline.h"
 
-// A terminal gets lines that fit it. Anything else gets one line a passage, which is easier to
+// A terminal gets lines that fit it. Anything else gets one line a point, which is easier to
 // search.
-void prose_print(const GArray *passages);
+void prose_print(const Outline *outline);
 
 #endif

@@ -14,7 +14,7 @@
 #define MEMORY "Memory"
 #define UTILISATION "Utilisation"
 
-void advice_add_cores(GArray *passages, const Result *result) {
+void advice_add_cores(Outline *outline, const Result *result) {
     const Measures *m = &result->measures;
     const double needed = sizing_loader_cores(m);
     if (!isfinite(needed) || result->settings.model == MODEL_NONE)
@@ -27,16 +27,16 @@ void advice_add_cores(GArray *passages, const Result *result) {
                         (needed + (schema_is_cpu(result->device_used) ? m->threads_used : 0))))
         : schema_is_cpu(result->device_used) ? ", and compute runs on the same ones"
                                              : "";
-    passages_point(passages, SIZING,
-                   "To keep this device fed, loading needs %s cores (%s ms of CPU time a batch, "
-                   "for a step of %s ms). %g %s usable %s%s.",
-                   words_number(needed), words_number(m->load_cpu_ms),
-                   words_number(sizing_ceiling_step_ms(m)), m->usable_cores,
-                   m->usable_cores == 1 ? "is" : "are",
-                   result->settings.ranks > 1 ? "by each rank" : "here", outlook);
+    outline_point(outline, SIZING,
+                  "To keep this device fed, loading needs %s cores (%s ms of CPU time a batch, "
+                  "for a step of %s ms). %g %s usable %s%s.",
+                  words_number(needed), words_number(m->load_cpu_ms),
+                  words_number(sizing_ceiling_step_ms(m)), m->usable_cores,
+                  m->usable_cores == 1 ? "is" : "are",
+                  result->settings.ranks > 1 ? "by each rank" : "here", outlook);
 }
 
-static void add_enough(GArray *passages, const Report *report, const Study *study,
+static void add_enough(Outline *outline, const Report *report, const Study *study,
                        const char *name) {
     const Setting *axis = settings_find(name, NULL);
     const Enough enough =
@@ -45,72 +45,72 @@ static void add_enough(GArray *passages, const Report *report, const Study *stud
         return;
     const char *value = value_text(axis, &enough.smallest->settings);
     if (enough.smallest != enough.fastest)
-        passages_point(
-            passages, SIZING, "%s=%s is the smallest that ties with the fastest, %s (%s): %s.%s",
+        outline_point(
+            outline, SIZING, "%s=%s is the smallest that ties with the fastest, %s (%s): %s.%s",
             name, value, value_text(axis, &enough.fastest->settings), study->name,
             phrase_ratio(enough.ratio),
             enough.ratio.low < 0.8 ? " That is too wide to settle it: raise repeats." : "");
     else
-        passages_point(passages, SIZING, "%s=%s is the smallest to reach the best rate (%s)%s.",
-                       name, value, study->name,
-                       enough.at_the_end ? "; a larger one may be faster still" : "");
+        outline_point(outline, SIZING, "%s=%s is the smallest to reach the best rate (%s)%s.", name,
+                      value, study->name,
+                      enough.at_the_end ? "; a larger one may be faster still" : "");
 }
 
-static void add_search(GArray *passages, const Effect *effect) {
+static void add_search(Outline *outline, const Effect *effect) {
     const Effect on = effects_towards(effect, "true");
     const Payback payback = sizing_search_payback(effect);
     const char *cost = words_number(on.sides[1].search_s);
     if (on.same_plans)
-        passages_point(
-            passages, SIZING,
+        outline_point(
+            outline, SIZING,
             "Algorithm search takes %s s and finds the same plans, so it never pays for itself.",
             cost);
     else if (isfinite(payback.latest))
-        passages_point(
-            passages, SIZING,
+        outline_point(
+            outline, SIZING,
             "Algorithm search takes %s s, and has paid for itself after %.0f steps (%.0f to %.0f).",
             cost, payback.steps, payback.soonest, payback.latest);
     else
-        passages_point(passages, SIZING,
-                       "Algorithm search takes %s s, and was not shown to pay for itself: %s.",
-                       cost, phrase_ratio(on.ratio));
+        outline_point(outline, SIZING,
+                      "Algorithm search takes %s s, and was not shown to pay for itself: %s.", cost,
+                      phrase_ratio(on.ratio));
 }
 
-static void add_determinism_cost(GArray *passages, const Effect *effect) {
+static void add_determinism_cost(Outline *outline, const Effect *effect) {
     const Effect on = effects_towards(effect, "true");
     if (on.same_plans)
-        passages_point(passages, SIZING, "Determinism costs nothing here: it changes no plan.");
+        outline_point(outline, SIZING, "Determinism costs nothing here: it changes no plan.");
     else
-        passages_point(passages, SIZING, "Determinism changes the rate by %s%s.",
-                       phrase_ratio(on.ratio), ratio_is_tie(on.ratio) ? ", a tie" : "");
+        outline_point(outline, SIZING, "Determinism changes the rate by %s%s.",
+                      phrase_ratio(on.ratio), ratio_is_tie(on.ratio) ? ", a tie" : "");
 }
 
-static void add_repeatability(GArray *passages, const Report *report) {
+static void add_repeatability(Outline *outline, const Report *report) {
     const Repeatability found = repeatability_check(report->run->trials);
     if (found.broken)
-        passages_point(passages, SIZING,
-                       "Determinism did not hold: repeat %g of %s ended with other weights than a "
-                       "trial with the same seed, steps and plans.",
-                       found.broken->repeat,
-                       (const char *)g_hash_table_lookup(report->labels, found.broken->config));
+        outline_point(outline, SIZING,
+                      "Determinism did not hold: repeat %g of %s ended with other weights than a "
+                      "trial with the same seed, steps and plans.",
+                      found.broken->repeat,
+                      (const char *)g_hash_table_lookup(report->labels, found.broken->config));
     else if (found.compared)
-        passages_point(passages, SIZING,
-                       "Determinism held: the %d trials that shared their seed, steps and plans "
-                       "with another also shared its weights.",
-                       found.compared);
+        outline_point(outline, SIZING,
+                      "Determinism held: the %d trials that shared their seed, steps and plans "
+                      "with another also shared its weights.",
+                      found.compared);
     else if (found.trials)
-        passages_point(passages, SIZING,
-                       "Whether determinism held is not known, since no two trials took the same "
-                       "steps with the same plans. Set steps to check it.");
+        outline_point(outline, SIZING,
+                      "Whether determinism held is not known, since no two trials took the same "
+                      "steps with the same plans. Set steps to check it.");
 }
 
-static void add_pinning(GArray *passages, const Effect *effect) {
+static void add_pinning(Outline *outline, const Effect *effect) {
     const Effect on = effects_towards(effect, "true");
     const EffectSide *pageable = &on.sides[0], *pinned = &on.sides[1];
     const bool squeezed = pinned->swap_mib > pageable->swap_mib + 1 ||
                           pinned->major_faults > pageable->major_faults + 10;
-    passages_point(
-        passages, MEMORY,
+    outline_point(
+        outline, MEMORY,
         "Pinning locks %s MiB. Major page faults go from %s to %s a window and swap from %s to %s "
         "MiB, so %s.",
         words_number(pinned->locked_mem_mib), words_number(pageable->major_faults),
@@ -120,33 +120,33 @@ static void add_pinning(GArray *passages, const Effect *effect) {
                  : "it pushed nothing out; it can do that on a machine that is short of memory");
 }
 
-static void add_workers_memory(GArray *passages, const Effect *effect) {
+static void add_workers_memory(Outline *outline, const Effect *effect) {
     const double more = g_ascii_strtod(effect->to, NULL) - g_ascii_strtod(effect->from, NULL);
     const double from_mib = effect->sides[0].host_mem_mib, to_mib = effect->sides[1].host_mem_mib;
     if ((to_mib - from_mib) / more >= 0.1)
-        passages_point(passages, MEMORY,
-                       "Host memory goes from %s MiB with num_workers=%s to %s MiB with %s: %s MiB "
-                       "a worker, for its prefetched batches. "
-                       "A PyTorch worker is a whole process, and takes more.",
-                       words_number(from_mib), effect->from, words_number(to_mib), effect->to,
-                       words_number((to_mib - from_mib) / more));
+        outline_point(outline, MEMORY,
+                      "Host memory goes from %s MiB with num_workers=%s to %s MiB with %s: %s MiB "
+                      "a worker, for its prefetched batches. "
+                      "A PyTorch worker is a whole process, and takes more.",
+                      words_number(from_mib), effect->from, words_number(to_mib), effect->to,
+                      words_number((to_mib - from_mib) / more));
 }
 
-static void add_study(GArray *passages, const Report *report, const Study *study) {
-    add_enough(passages, report, study, "batch_size");
-    add_enough(passages, report, study, "num_workers");
+static void add_study(Outline *outline, const Report *report, const Study *study) {
+    add_enough(outline, report, study, "batch_size");
+    add_enough(outline, report, study, "num_workers");
     g_autoptr(GArray) effects = effects_of_study(report->summary, study);
     for (guint i = 0; i < effects->len; i++) {
         const Effect *effect = &g_array_index(effects, Effect, i);
         const bool last_of_axis = i + 1 == effects->len || effect[1].axis != effect->axis;
         if (g_str_equal(effect->axis->name, "algo_search"))
-            add_search(passages, effect);
+            add_search(outline, effect);
         else if (g_str_equal(effect->axis->name, "deterministic"))
-            add_determinism_cost(passages, effect);
+            add_determinism_cost(outline, effect);
         else if (g_str_equal(effect->axis->name, "pin_memory"))
-            add_pinning(passages, effect);
+            add_pinning(outline, effect);
         else if (g_str_equal(effect->axis->name, "num_workers") && last_of_axis)
-            add_workers_memory(passages, effect);
+            add_workers_memory(outline, effect);
     }
 }
 
@@ -157,7 +157,7 @@ static bool varies(const Run *run, const char *names) {
     return false;
 }
 
-static void add_unused_memory(GArray *passages, const Report *report, const Result *subject) {
+static void add_unused_memory(Outline *outline, const Report *report, const Result *subject) {
     const json_t *machine = json_object_get(report->run->manifest, "machine");
     const char *host =
         json_object_get(machine, "usable_memory_mib") ? "usable_memory_mib" : "memory_mib";
@@ -165,58 +165,58 @@ static void add_unused_memory(GArray *passages, const Report *report, const Resu
         json_object_get(machine, schema_is_cpu(subject->device_used) ? host : "gpu_memory_mib"));
     const double used_mib = subject->measures.device_mem_mib;
     if (used_mib < whole_mib / 2 && varies(report->run, "batch_size image_size"))
-        passages_point(passages, MEMORY,
-                       "The loop uses %s of the device's %.0f MiB. Unused memory is no fault: a "
-                       "step takes what its batch and image size need. "
-                       "Judge a larger batch by its images/s, not by the memory that it fills.",
-                       words_number(used_mib), whole_mib);
+        outline_point(outline, MEMORY,
+                      "The loop uses %s of the device's %.0f MiB. Unused memory is no fault: a "
+                      "step takes what its batch and image size need. "
+                      "Judge a larger batch by its images/s, not by the memory that it fills.",
+                      words_number(used_mib), whole_mib);
 }
 
-static void add_interruptions(GArray *passages, const Result *subject) {
+static void add_interruptions(Outline *outline, const Result *subject) {
     const Settings *s = &subject->settings;
     const Measures *m = &subject->measures;
     if (m->eval_ms > 0 && s->eval_every_steps)
-        passages_point(passages, SIZING,
-                       "An evaluation takes %s ms. Every %d steps, that is %s of the time.",
-                       words_number(m->eval_ms), s->eval_every_steps,
-                       words_percent(100 * m->eval_ms / s->eval_every_steps / m->step_ms_mean));
+        outline_point(outline, SIZING,
+                      "An evaluation takes %s ms. Every %d steps, that is %s of the time.",
+                      words_number(m->eval_ms), s->eval_every_steps,
+                      words_percent(100 * m->eval_ms / s->eval_every_steps / m->step_ms_mean));
     if (m->checkpoint_ms > 0 && s->checkpoint_every_steps)
-        passages_point(
-            passages, SIZING, "A checkpoint takes %s ms. Every %d steps, that is %s of the time.",
+        outline_point(
+            outline, SIZING, "A checkpoint takes %s ms. Every %d steps, that is %s of the time.",
             words_number(m->checkpoint_ms), s->checkpoint_every_steps,
             words_percent(100 * m->checkpoint_ms / s->checkpoint_every_steps / m->step_ms_mean));
 }
 
-static void add_utilisation(GArray *passages, const Report *report, const Result *subject) {
+static void add_utilisation(Outline *outline, const Report *report, const Result *subject) {
     const Measures *m = &subject->measures;
     if (!isnan(m->gpu_util_pct))
-        passages_point(passages, UTILISATION,
-                       "NVML, which nvidia-smi shows, says %s where the events say %s. It counts "
-                       "any moment with a kernel running, "
-                       "however small, and looks back by up to a second.",
-                       words_percent(m->gpu_util_pct), words_percent(m->device_busy_pct));
+        outline_point(outline, UTILISATION,
+                      "NVML, which nvidia-smi shows, says %s where the events say %s. It counts "
+                      "any moment with a kernel running, "
+                      "however small, and looks back by up to a second.",
+                      words_percent(m->gpu_util_pct), words_percent(m->device_busy_pct));
     else if (varies(report->run, "read_back"))
-        passages_point(
-            passages, UTILISATION,
+        outline_point(
+            outline, UTILISATION,
             "The events show the device %s busy. To set nvidia-smi's figure beside that takes %s.",
             words_percent(m->device_busy_pct),
             schema_is_cpu(subject->device_used) ? "a GPU" : "NVML, and a window of 3 s");
     if (!schema_is_cpu(subject->device_used) && m->cpu_util_pct > 90)
-        passages_point(passages, UTILISATION,
-                       "The usable cores are %s busy, so more workers have nowhere to run.",
-                       words_percent(m->cpu_util_pct));
+        outline_point(outline, UTILISATION,
+                      "The usable cores are %s busy, so more workers have nowhere to run.",
+                      words_percent(m->cpu_util_pct));
 }
 
-void advice_add(GArray *passages, const Report *report) {
+void advice_add(Outline *outline, const Report *report) {
     const Result *subject = answer_subject(report);
     if (!subject)
         return;
-    advice_add_cores(passages, subject);
-    add_interruptions(passages, subject);
+    advice_add_cores(outline, subject);
+    add_interruptions(outline, subject);
     for (guint s = 0; s < report->run->studies->len; s++)
-        add_study(passages, report, report->run->studies->pdata[s]);
-    add_repeatability(passages, report);
-    scaling_add_points(passages, report);
-    add_unused_memory(passages, report, subject);
-    add_utilisation(passages, report, subject);
+        add_study(outline, report, report->run->studies->pdata[s]);
+    add_repeatability(outline, report);
+    scaling_add_points(outline, report);
+    add_unused_memory(outline, report, subject);
+    add_utilisation(outline, report, subject);
 }

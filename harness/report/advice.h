@@ -2,10 +2,10 @@
 #ifndef STEPSWEEP_REPORT_ADVICE_H
 #define STEPSWEEP_REPORT_ADVICE_H
 
-#include "harness/report/passage.h"
+#include "harness/report/outline.h"
 #include "harness/report/report.h"
 
-void advice_add_cores(GArray *passages, const Result *result);
-void advice_add(GArray *passages, const Report *report);
+void advice_add_cores(Outline *outline, const Result *result);
+void advice_add(Outline *outline, const Report *report);
 
 #endif

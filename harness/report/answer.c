@@ -49,14 +49,14 @@ const Result *answer_subject(const Report *report) {
     return nearest_to(report->summary, &asked, -1);
 }
 
-void answer_add_verdict(GArray *passages, const char *name, const Result *result) {
+void answer_add_verdict(Outline *outline, const char *name, const Result *result) {
     const Measures *m = &result->measures;
     const Settings *settings = &result->settings;
     const char *rate = words_number(result->images_per_s);
     if (settings->model == MODEL_NONE) {
-        passages_lead(passages, TONE_PLAIN,
-                      words("With no model, the loop delivers %s images/s.", rate),
-                      verdict_evidence(settings, result->device_used, m));
+        outline_lead(outline, TONE_PLAIN,
+                     words("With no model, the loop delivers %s images/s.", rate),
+                     verdict_evidence(settings, result->device_used, m));
         return;
     }
     const Verdict verdict = verdict_find(settings, result->device_used, m);
@@ -74,11 +74,11 @@ void answer_add_verdict(GArray *passages, const char *name, const Result *result
         settings_named(settings->feed == FEED_LOADER ? "model batch_size num_workers"
                                                      : "model batch_size feed") |
         (value_changes(settings) & settings_named("ranks"));
-    passages_lead(passages, verdict == VERDICT_COMPUTE ? TONE_GOOD : TONE_WARNING,
-                  words("%s (%s) is %s.", name, phrase_settings(settings, shown),
-                        phrase_verdict(result->verdict)),
-                  words("%s It trains %s images/s%s.%s",
-                        verdict_evidence(settings, result->device_used, m), rate, busy, ceiling));
+    outline_lead(outline, verdict == VERDICT_COMPUTE ? TONE_GOOD : TONE_WARNING,
+                 words("%s (%s) is %s.", name, phrase_settings(settings, shown),
+                       phrase_verdict(result->verdict)),
+                 words("%s It trains %s images/s%s.%s",
+                       verdict_evidence(settings, result->device_used, m), rate, busy, ceiling));
 }
 
 // What the other side of --against made of the same change.
@@ -105,7 +105,7 @@ static bool is_same_loop(const Result *a, const Result *b) {
     return !(value_differences(&a->settings, &b->settings) & fixed);
 }
 
-static void add_best_change(GArray *passages, const Report *report, const Result *subject) {
+static void add_best_change(Outline *outline, const Report *report, const Result *subject) {
     const Result *best = NULL;
     int rivals = 0;
     for (guint i = 0; i < report->summary->asked; i++) {
@@ -124,32 +124,32 @@ static void add_best_change(GArray *passages, const Report *report, const Result
         words("%s images/s, %s", words_number(best->images_per_s), phrase_ratio(ratio));
     const char *other = on_the_other_side(report, subject, best);
     if (ratio.low > 1)
-        passages_lead(
-            passages, TONE_GOOD, words("The fastest change measured is %s.", change),
+        outline_lead(
+            outline, TONE_GOOD, words("The fastest change measured is %s.", change),
             words("It gives %s%s.%s", figures,
                   best->verdict ? words(", and is then %s", phrase_verdict(best->verdict)) : "",
                   other));
     else
-        passages_lead(passages, TONE_PLAIN, "No change to that loop was shown to be faster.",
-                      words("%s %s, gives %s.%s",
-                            rivals > 1 ? words("The best of %d,", rivals) : "The one tried,",
-                            change, figures, other));
+        outline_lead(outline, TONE_PLAIN, "No change to that loop was shown to be faster.",
+                     words("%s %s, gives %s.%s",
+                           rivals > 1 ? words("The best of %d,", rivals) : "The one tried,", change,
+                           figures, other));
 }
 
-void answer_add_leads(GArray *passages, const Report *report) {
+void answer_add_leads(Outline *outline, const Report *report) {
     const Result *subject = answer_subject(report);
     if (!subject) {
-        passages_lead(passages, TONE_BAD, "No trial is ok, so nothing was measured.", NULL);
+        outline_lead(outline, TONE_BAD, "No trial is ok, so nothing was measured.", NULL);
         return;
     }
-    answer_add_verdict(passages, "The loop", subject);
-    add_best_change(passages, report, subject);
+    answer_add_verdict(outline, "The loop", subject);
+    add_best_change(outline, report, subject);
     for (int model = 0, shown = 1; model <= MODEL_NONE && shown < MOST_NETWORKS; model++) {
         const Result *other = model == subject->settings.model
                                   ? NULL
                                   : nearest_to(report->summary, &subject->settings, model);
         if (other)
-            answer_add_verdict(passages, "For contrast, another loop", other);
+            answer_add_verdict(outline, "For contrast, another loop", other);
         shown += other != NULL;
     }
 }
@@ -170,18 +170,18 @@ static const char *heading_of(const Effect *effect) {
     return effect->ratio.ratio > 1 ? "Measured to be faster" : "Measured to be slower";
 }
 
-static void add_effect(GArray *passages, const Study *study, const Effect *effect) {
+static void add_effect(Outline *outline, const Study *study, const Effect *effect) {
     const EffectSide *from = &effect->sides[0], *to = &effect->sides[1];
     const char *doubts = phrase_doubts(effect);
-    passages_point(passages, heading_of(effect), "%s from %s to %s (%s): %s%s%s%s%s%s.",
-                   effect->axis->name, effect->from, effect->to, study->name,
-                   phrase_ratio(effect->ratio), *doubts ? "; " : "", doubts,
-                   memory_change("device", from->device_mem_mib, to->device_mem_mib),
-                   memory_change("host", from->host_mem_mib, to->host_mem_mib),
-                   memory_change("locked", from->locked_mem_mib, to->locked_mem_mib));
+    outline_point(outline, heading_of(effect), "%s from %s to %s (%s): %s%s%s%s%s%s.",
+                  effect->axis->name, effect->from, effect->to, study->name,
+                  phrase_ratio(effect->ratio), *doubts ? "; " : "", doubts,
+                  memory_change("device", from->device_mem_mib, to->device_mem_mib),
+                  memory_change("host", from->host_mem_mib, to->host_mem_mib),
+                  memory_change("locked", from->locked_mem_mib, to->locked_mem_mib));
 }
 
-void answer_add_effects(GArray *passages, const Report *report) {
+void answer_add_effects(Outline *outline, const Report *report) {
     for (int gains = 1; gains >= 0; gains--)
         for (guint s = 0; s < report->run->studies->len; s++) {
             const Study *study = report->run->studies->pdata[s];
@@ -189,7 +189,7 @@ void answer_add_effects(GArray *passages, const Report *report) {
             for (guint i = 0; i < effects->len; i++) {
                 const Effect *effect = &g_array_index(effects, Effect, i);
                 if ((effect->ratio.low > 1 && !effect->same_plans && !effect->drained) == gains)
-                    add_effect(passages, study, effect);
+                    add_effect(outline, study, effect);
             }
         }
 }

@@ -10,7 +10,7 @@
 enum { LEAST_STABLE_BATCH = 8 };
 
 // From the trials, since a configuration's message is that of only one of them.
-static void add_disturbances(GArray *passages, const Run *run, const char *whose) {
+static void add_disturbances(Outline *outline, const Run *run, const char *whose) {
     static const char *const causes[DISTURBANCES] = {
         [DISTURBED_GPU_THROTTLED] = "the GPU was throttled",
         [DISTURBED_GPU_SHARED] = "another process had the GPU open",
@@ -34,43 +34,42 @@ static void add_disturbances(GArray *passages, const Run *run, const char *whose
             text_add_note(detail, "%s %d %s", detail->len ? "in" : "In", counts[kind],
                           causes[kind]);
     if (disturbed)
-        passages_lead(
-            passages, TONE_WARNING,
+        outline_lead(
+            outline, TONE_WARNING,
             words("The machine disturbed %d of %s %u trials.", disturbed, whose, run->trials->len),
             words("%s. They count like the rest; `disturbed` in trials.csv marks them.",
                   detail->str));
 }
 
-static void add_time_limit(GArray *passages, const Run *run) {
+static void add_time_limit(Outline *outline, const Run *run) {
     double seconds = 0, rounds = 0, dropped = 0;
     if (json_unpack(json_object_get(run->manifest, "time_limit"), "{sF sF sF}", "seconds", &seconds,
                     "rounds", &rounds, "rounds_dropped", &dropped) == 0)
-        passages_lead(passages, TONE_WARNING,
-                      words("The time limit of %s dropped %g of %g rounds.",
-                            words_duration(seconds), dropped, rounds),
-                      "Intervals are the wider for it; `sweep --resume` runs the rest.");
+        outline_lead(outline, TONE_WARNING,
+                     words("The time limit of %s dropped %g of %g rounds.", words_duration(seconds),
+                           dropped, rounds),
+                     "Intervals are the wider for it; `sweep --resume` runs the rest.");
 }
 
-void cautions_add_leads(GArray *passages, const Report *report) {
+void cautions_add_leads(Outline *outline, const Report *report) {
     const Run *run = report->run;
     if (!run_is_finished(run))
-        passages_lead(passages, TONE_BAD, "The run is unfinished.", NULL);
+        outline_lead(outline, TONE_BAD, "The run is unfinished.", NULL);
     if (run_is_injected(run))
-        passages_lead(passages, TONE_BAD, "Slowdowns were planted with --inject.", NULL);
+        outline_lead(outline, TONE_BAD, "Slowdowns were planted with --inject.", NULL);
     if (run_is_simulated(run))
-        passages_lead(passages, TONE_BAD, "The GPU was simulated, so no time here is a GPU's.",
-                      NULL);
+        outline_lead(outline, TONE_BAD, "The GPU was simulated, so no time here is a GPU's.", NULL);
     if (repeatability_check(run->trials).broken)
-        passages_lead(passages, TONE_BAD,
-                      "Deterministic trials that should have equal weights do not.", NULL);
-    add_time_limit(passages, run);
-    add_disturbances(passages, run, "the");
+        outline_lead(outline, TONE_BAD,
+                     "Deterministic trials that should have equal weights do not.", NULL);
+    add_time_limit(outline, run);
+    add_disturbances(outline, run, "the");
     if (report->against)
-        add_disturbances(passages, report->against, "the other side's");
+        add_disturbances(outline, report->against, "the other side's");
 }
 
 // One that many configurations share is said once.
-static void add_messages(GArray *passages, const Report *report, bool ok) {
+static void add_messages(Outline *outline, const Report *report, bool ok) {
     const GArray *results = report->summary->results;
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < results->len; i++) {
@@ -85,44 +84,44 @@ static void add_messages(GArray *passages, const Report *report, bool ok) {
         if ((result->status == STATUS_OK) != ok || !result->message || !*result->message ||
             !g_hash_table_remove(counts, result->message))
             continue;
-        passages_point(passages, "Notes", "%s%s: %s%s",
-                       (const char *)g_hash_table_lookup(report->labels, result->config),
-                       count > 1 ? words(" and %d more", count - 1) : "",
-                       result->status == STATUS_OK ? ""
-                                                   : words("%s: ", status_names[result->status]),
-                       result->message);
+        outline_point(outline, "Notes", "%s%s: %s%s",
+                      (const char *)g_hash_table_lookup(report->labels, result->config),
+                      count > 1 ? words(" and %d more", count - 1) : "",
+                      result->status == STATUS_OK ? ""
+                                                  : words("%s: ", status_names[result->status]),
+                      result->message);
     }
 }
 
-void cautions_add_points(GArray *passages, const Report *report) {
+void cautions_add_points(Outline *outline, const Report *report) {
     // The list is cut short, and a busy machine's warnings must not crowd the failures out.
-    add_messages(passages, report, false);
-    add_messages(passages, report, true);
+    add_messages(outline, report, false);
+    add_messages(outline, report, true);
     for (guint i = 0; i < report->summary->results->len; i++) {
         const Result *result = &g_array_index(report->summary->results, Result, i);
         const Settings *settings = &result->settings;
         if (schema_is_cpu(result->device_used))
-            passages_point(
-                passages, LIMITS,
+            outline_point(
+                outline, LIMITS,
                 "This ran on the CPU device: its pinning and copy results do not predict a GPU's.");
         if (!settings->inplace)
-            passages_point(
-                passages, LIMITS,
+            outline_point(
+                outline, LIMITS,
                 "inplace=false also parts ReLU from the batch norm that it is fused with here, so "
                 "it costs more than in PyTorch. Measure that one with the twin.");
         if (settings->model <= MODEL_RESNET152 &&
             (int64_t)settings->batch_size * (settings->sync_bn ? settings->ranks : 1) <
                 LEAST_STABLE_BATCH)
-            passages_point(passages, LIMITS,
-                           "Batch norm is unstable with fewer than %d images a device, as some of "
-                           "these batches have; speed is not their only cost.",
-                           LEAST_STABLE_BATCH);
+            outline_point(outline, LIMITS,
+                          "Batch norm is unstable with fewer than %d images a device, as some of "
+                          "these batches have; speed is not their only cost.",
+                          LEAST_STABLE_BATCH);
     }
-    passages_point(passages, LIMITS,
-                   "A native loop launches faster than PyTorch's and decodes about twice as fast, "
-                   "so the same loop in Python starves sooner. "
-                   "The PyTorch twin confirms a change there.");
-    passages_point(
-        passages, LIMITS,
+    outline_point(outline, LIMITS,
+                  "A native loop launches faster than PyTorch's and decodes about twice as fast, "
+                  "so the same loop in Python starves sooner. "
+                  "The PyTorch twin confirms a change there.");
+    outline_point(
+        outline, LIMITS,
         "Brackets hold 95%% intervals. A tie with a wide one means \"not known\": raise repeats.");
 }

@@ -2,13 +2,13 @@
 #ifndef STEPSWEEP_REPORT_CAUTIONS_H
 #define STEPSWEEP_REPORT_CAUTIONS_H
 
-#include "harness/report/passage.h"
+#include "harness/report/outline.h"
 #include "harness/report/report.h"
 
 // What makes the whole run unlike a real one: unfinished, planted, simulated, cut short or
 // disturbed.
-void cautions_add_leads(GArray *passages, const Report *report);
+void cautions_add_leads(Outline *outline, const Report *report);
 // The rows' messages, and the limits of the method that apply.
-void cautions_add_points(GArray *passages, const Report *report);
+void cautions_add_points(Outline *outline, const Report *report);
 
 #endif

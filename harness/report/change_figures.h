@@ -4,7 +4,7 @@
 
 #include "harness/analysis/change.h"
 #include "harness/analysis/digest.h"
-#include "harness/report/outline.h"
+#include "harness/report/outline_page.h"
 
 typedef struct {
     char *program, *folder;

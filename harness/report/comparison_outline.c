@@ -199,7 +199,7 @@ static void add_facts(Outline *outline, const Comparison *comparison) {
     Section *section = outline_section(outline, "What differs in hardware and software", "<what");
     section->rest = "runs.csv";
     if (varied->len == 0)
-        outline_say(section->lines, "Nothing that the runs record.");
+        section_say(section, "Nothing that the runs record.");
     const bool side_by_side = runs <= RUNS_SIDE_BY_SIDE;
     for (guint r = 0; r < (side_by_side ? runs : 2); r++)
         table_column(&section->table, '<',
@@ -230,7 +230,7 @@ static bool has_faults(const Run *run) {
     return false;
 }
 
-static void add_cautions(Outline *outline, const Comparison *comparison) {
+static void add_cautions(Section *section, const Comparison *comparison) {
     g_autoptr(GArray) parties = parties_new();
     for (guint r = 0; r < comparison->standings->len; r++) {
         const Standing *standing = comparison_standing(comparison, r);
@@ -250,7 +250,7 @@ static void add_cautions(Outline *outline, const Comparison *comparison) {
     }
     for (guint p = 0; p < parties->len; p++) {
         const Party *party = &g_array_index(parties, Party, p);
-        outline_say(outline->notes, words("%s: %s.", party->value, list_names(party->names)));
+        section_say(section, "%s: %s.", party->value, list_names(party->names));
     }
 }
 
@@ -299,13 +299,13 @@ Outline *comparison_outline(const Comparison *comparison) {
                                                name_of(comparison, 0), machine));
     g_autoptr(GPtrArray) slow = slow_runs(comparison);
     const bool shares = comparison_shares_any(comparison);
-    outline->tone = !shares ? TONE_BAD : slow->len ? TONE_WARNING : TONE_PLAIN;
-    outline->headline = !shares ? words("NOT COMPARABLE: no run shares a measured configuration "
-                                        "with the first, %s",
-                                        name_of(comparison, 0))
-                        : runs == 2 ? headline_of_two(comparison)
-                                    : headline_of_many(comparison, slow);
-    add_cautions(outline, comparison);
+    const Tone tone = !shares ? TONE_BAD : slow->len ? TONE_WARNING : TONE_PLAIN;
+    const char *headline = !shares ? words("NOT COMPARABLE: no run shares a measured configuration "
+                                           "with the first, %s",
+                                           name_of(comparison, 0))
+                           : runs == 2 ? headline_of_two(comparison)
+                                       : headline_of_many(comparison, slow);
+    add_cautions(outline_lead(outline, tone, headline, NULL), comparison);
     add_slow(outline, comparison, slow);
     if (runs > 2)
         add_runs(outline, comparison);

@@ -1,10 +1,9 @@
 #include "harness/report/gate_files.h"
 
-#include <math.h>
-
 #include "harness/base/words.h"
 #include "harness/report/change_figures.h"
 #include "harness/report/gate_exports.h"
+#include "harness/report/markdown.h"
 
 static bool draw(const Gate *gate, Easel *easel, GError **error) {
     g_auto(Dots) dots = dots_new("ratios", "Rate against the baseline", DOTS_OF_VERDICTS);
@@ -42,8 +41,8 @@ static bool save(const char *folder, const char *name, char *text, GError **erro
 
 bool gate_write_files(const Gate *gate, const Outline *outline, const char *folder,
                       GError **unplotted, GError **error) {
-    if (!save(folder, "summary.md", outline_markdown(outline), error) ||
-        !save(folder, "junit.xml", gate_junit(gate, outline->headline), error) ||
+    if (!save(folder, "summary.md", markdown_write(outline), error) ||
+        !save(folder, "junit.xml", gate_junit(gate, outline_headline(outline)), error) ||
         !save(folder, "benchmark.json", gate_benchmark_json(gate), error) ||
         !save(folder, "gate.csv", gate_csv(gate), error))
         return false;

@@ -7,7 +7,7 @@
 #include "harness/report/change_words.h"
 #include "harness/report/phrases.h"
 
-enum { MOST_LINES = 20, MOST_PAIRS_WORTH_RUNNING = 200 };
+enum { MOST_POINTS = 20, MOST_PAIRS_WORTH_RUNNING = 200 };
 
 const char *gate_describe(const Finding *finding) {
     const char *name = words("%s (%s)", finding->known.label, finding->known.config);
@@ -73,43 +73,43 @@ static const char *remedy(const Gate *gate, const Finding *finding) {
                  MOST_PAIRS_WORTH_RUNNING);
 }
 
-static void explain_doubt(Outline *outline, const Gate *gate) {
+static void explain_doubt(Section *verdict, const Gate *gate) {
     const Finding *worst = gate->worst;
     double detectable = 0, at_most = 0;
     for (guint i = 0; i < gate->findings->len; i++) {
         const Finding *finding = &g_array_index(gate->findings, Finding, i);
         if (finding->kind == FINDING_INCONCLUSIVE && isnan(finding->at_most)) {
-            outline_say(outline->notes, "This data could not have shown any slowdown. To "
-                                        "settle it, run with repeats=10.");
+            section_say(verdict, "This data could not have shown any slowdown. To "
+                                 "settle it, run with repeats=10.");
             return;
         }
         detectable = fmax(detectable, finding->detectable);
         at_most = fmax(at_most, finding->at_most);
     }
-    outline_say(outline->notes,
-                words("This data could have shown a slowdown of %.0f%% in any configuration, and "
-                      "would pass at --threshold %.0f%%.",
-                      ceil(100 * detectable), floor(100 * at_most) + 1));
-    outline_say(outline->notes, words("To settle it, %s.", remedy(gate, worst)));
+    section_say(verdict,
+                "This data could have shown a slowdown of %.0f%% in any configuration, and "
+                "would pass at --threshold %.0f%%.",
+                ceil(100 * detectable), floor(100 * at_most) + 1);
+    section_say(verdict, "To settle it, %s.", remedy(gate, worst));
 }
 
-static void add_cautions(Outline *outline, const Gate *gate) {
+static void add_cautions(Section *verdict, const Gate *gate) {
     const Run *run = gate_run(gate)->run;
     if (!run_is_finished(run))
-        outline_say(outline->notes, "The run is unfinished, so it cannot pass.");
+        section_say(verdict, "The run is unfinished, so it cannot pass.");
     if (run_is_injected(run))
-        outline_say(outline->notes, "The run has slowdowns that were planted with --inject.");
+        section_say(verdict, "The run has slowdowns that were planted with --inject.");
     for (guint i = 0; gate->paired && i < gate->findings->len; i++) {
         const Known *known = &g_array_index(gate->findings, Finding, i).known;
         const Cohort *theirs = digest_find(gate->digests->pdata[0], known->config);
         if (cohort_has_rate(theirs) && theirs->faulty)
-            outline_say(outline->notes, words("The other side lost pairs of %s: %s.", known->label,
-                                              change_fault(theirs)));
+            section_say(verdict, "The other side lost pairs of %s: %s.", known->label,
+                        change_fault(theirs));
     }
     for (guint b = 0; b + 1 < gate->digests->len; b++) {
         const char *other = facts_other_machine(((Digest *)gate->digests->pdata[b])->run, run);
         if (other) {
-            outline_say(outline->notes, words("The run is from another machine, with %s.", other));
+            section_say(verdict, "The run is from another machine, with %s.", other);
             break;
         }
     }
@@ -131,12 +131,13 @@ static void add_row(Table *table, const Finding *finding) {
     table_cell(table, "%s", change_stage(change));
 }
 
-static void say_some(GPtrArray *lines, const char *text) {
-    if (lines->len <= MOST_LINES)
-        outline_say(lines, lines->len < MOST_LINES ? text : "and more in gate.csv");
+static void say_some(Section *section, const char *text) {
+    if (section->points->len <= MOST_POINTS)
+        section_say(section, "%s",
+                    section->points->len < MOST_POINTS ? text : "and more in gate.csv");
 }
 
-static void add_findings(Outline *outline, const Gate *gate) {
+static void add_findings(Outline *outline, Section *verdict, const Gate *gate) {
     Section *all = outline_section(
         outline, "Configurations",
         "<configuration|<verdict|>baseline|>images/s|>change|>95% interval|<stage that moved");
@@ -151,13 +152,13 @@ static void add_findings(Outline *outline, const Gate *gate) {
         const Finding *finding = sorted->pdata[i];
         add_row(&all->table, finding);
         if (finding->kind == FINDING_BROKEN || finding->kind == FINDING_NEW)
-            say_some(unjudged->lines, gate_describe(finding));
+            say_some(unjudged, gate_describe(finding));
         if (finding->weights)
-            say_some(weights->lines, words("%s: %s", finding->known.label, finding->weights));
+            say_some(weights, words("%s: %s", finding->known.label, finding->weights));
     }
-    if (weights->lines->len)
-        outline_say(outline->notes, "A deterministic configuration trained to other weights; that "
-                                    "does not change the verdict.");
+    if (weights->points->len)
+        section_say(verdict, "A deterministic configuration trained to other weights; that "
+                             "does not change the verdict.");
 }
 
 // A change stays in the list for as long as some baseline is from before it.
@@ -198,17 +199,17 @@ Outline *gate_outline(const Gate *gate) {
     const char *threshold = words("%g%%", 100 * gate->options.threshold);
     Outline *outline =
         outline_new("stepsweep gate", gate->digests ? describe_sides(gate, threshold) : "");
-    outline->headline = headline_of(gate, threshold);
-    outline->tone = gate->verdict == GATE_PASSED         ? TONE_GOOD
-                    : gate->verdict == GATE_INCONCLUSIVE ? TONE_WARNING
-                                                         : TONE_BAD;
+    const Tone tone = gate->verdict == GATE_PASSED         ? TONE_GOOD
+                      : gate->verdict == GATE_INCONCLUSIVE ? TONE_WARNING
+                                                           : TONE_BAD;
+    Section *verdict = outline_lead(outline, tone, headline_of(gate, threshold), NULL);
     if (!gate->digests)
         return outline;
     if (!gate->refusal) {
         if (gate->worst->kind == FINDING_INCONCLUSIVE)
-            explain_doubt(outline, gate);
-        add_cautions(outline, gate);
-        add_findings(outline, gate);
+            explain_doubt(verdict, gate);
+        add_cautions(verdict, gate);
+        add_findings(outline, verdict, gate);
     }
     add_changes(outline, gate);
     return outline;

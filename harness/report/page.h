@@ -3,7 +3,7 @@
 #define STEPSWEEP_REPORT_PAGE_H
 
 #include "harness/base/error.h"
-#include "harness/base/table.h"
+#include "harness/report/outline.h"
 
 typedef struct Page Page;
 
@@ -17,7 +17,6 @@ void page_heading(Page *page, const char *heading);
 
 void page_paragraph(Page *page, const char *text);
 void page_list(Page *page, const GPtrArray *texts);
-typedef enum { TONE_PLAIN, TONE_GOOD, TONE_WARNING, TONE_BAD } Tone;
 // A box that stands out. `detail` may be NULL.
 void page_callout(Page *page, Tone tone, const char *headline, const char *detail);
 

@@ -5,6 +5,7 @@
 #include "harness/report/advice.h"
 #include "harness/report/answer.h"
 #include "harness/report/cautions.h"
+#include "harness/report/outline_page.h"
 #include "harness/report/phrases.h"
 #include "harness/report/scaling.h"
 #include "harness/report/tables.h"
@@ -34,19 +35,19 @@ static void add_plots(Page *page, const Report *report, FigureKind kind, const S
 }
 
 static void add_answer(Page *page, const Report *report) {
-    g_autoptr(GArray) passages = passages_new();
+    g_autoptr(Outline) outline = outline_new(NULL, NULL);
     page_section(page, "Answer");
     if (*case_text(report, "description"))
         page_paragraph(page, case_text(report, "description"));
-    cautions_add_leads(passages, report);
+    cautions_add_leads(outline, report);
     if (report->tuning.start) {
-        tuned_add_answer(passages, report);
+        tuned_add_answer(outline, report);
     } else {
-        answer_add_leads(passages, report);
-        answer_add_effects(passages, report);
-        advice_add(passages, report);
+        answer_add_leads(outline, report);
+        answer_add_effects(outline, report);
+        advice_add(outline, report);
     }
-    passages_add_to_page(passages, page);
+    outline_add_to_page(outline, page);
 }
 
 static void add_study(Page *page, const Report *report, const Study *study) {
@@ -115,10 +116,10 @@ bool report_page_write(const Report *report, const GError *undrawn, GError **err
     page_section(page, "Machine");
     add_table(page, tables_machine(report));
 
-    g_autoptr(GArray) cautions = passages_new();
+    g_autoptr(Outline) cautions = outline_new(NULL, NULL);
     cautions_add_points(cautions, report);
     page_section(page, "Warnings");
-    passages_add_to_page(cautions, page);
+    outline_add_to_page(cautions, page);
 
     g_autofree char *path = g_build_filename(run->folder, RUN_PAGE, NULL);
     return page_save(page, path, error);

@@ -51,21 +51,21 @@ static double lag(const Result *result) {
                : 0;
 }
 
-static void add_worst(GArray *passages, const Report *report, const Result *worst) {
+static void add_worst(Outline *outline, const Report *report, const Result *worst) {
     const Measures *m = &worst->measures;
-    passages_point(passages, SCALING, "%s scales worst, at %s%s.", label_of(report, worst),
-                   words_percent(m->scaling_pct),
-                   isnan(m->allreduce_ms)
-                       ? ""
-                       : words("; the all-reduce is exposed for %s ms of its %s ms step",
-                               words_number(m->allreduce_ms), words_number(m->step_ms_mean)));
+    outline_point(outline, SCALING, "%s scales worst, at %s%s.", label_of(report, worst),
+                  words_percent(m->scaling_pct),
+                  isnan(m->allreduce_ms)
+                      ? ""
+                      : words("; the all-reduce is exposed for %s ms of its %s ms step",
+                              words_number(m->allreduce_ms), words_number(m->step_ms_mean)));
     if (schema_is_cpu(worst->device_used) && worst->settings.threads == AUTO)
-        passages_point(passages, SCALING,
-                       "With threads=auto one rank has all the cores that several share out. Set "
-                       "threads to see how they scale.");
+        outline_point(outline, SCALING,
+                      "With threads=auto one rank has all the cores that several share out. Set "
+                      "threads to see how they scale.");
 }
 
-void scaling_add_points(GArray *passages, const Report *report) {
+void scaling_add_points(Outline *outline, const Report *report) {
     g_autoptr(GPtrArray) results = results_of_several(report);
     const Result *worst = NULL, *most_uneven = NULL;
     for (guint i = 0; i < results->len; i++) {
@@ -76,14 +76,14 @@ void scaling_add_points(GArray *passages, const Report *report) {
             most_uneven = result;
     }
     if (worst)
-        add_worst(passages, report, worst);
+        add_worst(outline, report, worst);
     else if (results->len)
-        passages_point(passages, SCALING,
-                       "Scaling efficiency needs the same configuration with ranks=1.");
+        outline_point(outline, SCALING,
+                      "Scaling efficiency needs the same configuration with ranks=1.");
     if (most_uneven)
-        passages_point(passages, SCALING,
-                       "In every trial of %s the others waited for %s, by up to %s ms a step.",
-                       label_of(report, most_uneven),
-                       scaling_name_slowest(most_uneven->slowest_rank, most_uneven->slowest_host),
-                       words_number(most_uneven->measures.straggler_ms));
+        outline_point(outline, SCALING,
+                      "In every trial of %s the others waited for %s, by up to %s ms a step.",
+                      label_of(report, most_uneven),
+                      scaling_name_slowest(most_uneven->slowest_rank, most_uneven->slowest_host),
+                      words_number(most_uneven->measures.straggler_ms));
 }

@@ -2,13 +2,12 @@
 #ifndef STEPSWEEP_REPORT_SCALING_H
 #define STEPSWEEP_REPORT_SCALING_H
 
-#include "harness/base/table.h"
-#include "harness/report/passage.h"
+#include "harness/report/outline.h"
 #include "harness/report/report.h"
 
 // A row for each measured configuration of several ranks that the case asked for.
 Table scaling_table(const Report *report, guint most_rows);
-void scaling_add_points(GArray *passages, const Report *report);
+void scaling_add_points(Outline *outline, const Report *report);
 
 // "rank 1 on node7", or "varies".
 const char *scaling_name_slowest(double rank, const char *host);

@@ -53,7 +53,7 @@ static const char *gain_of(const Report *report, const Contest *contest) {
 }
 
 // The tries that a confirmation stands for come just before it.
-static void add_kept(GArray *passages, const Report *report, const Contest *confirmation,
+static void add_kept(Outline *outline, const Report *report, const Contest *confirmation,
                      const char *heading) {
     if (!confirmation)
         return;
@@ -62,13 +62,13 @@ static void add_kept(GArray *passages, const Report *report, const Contest *conf
         first--;
     for (const Contest *contest = first; contest < confirmation; contest++)
         if (gains_of_contest(report->run->trials, contest).won)
-            passages_point(passages, heading, "%s, when it was %s: %s.", change_of(report, contest),
-                           phrase_verdict(contest->verdict), gain_of(report, contest));
-    passages_point(passages, heading, "Measured afresh, %s: %s.", change_of(report, confirmation),
-                   gain_of(report, confirmation));
+            outline_point(outline, heading, "%s, when it was %s: %s.", change_of(report, contest),
+                          phrase_verdict(contest->verdict), gain_of(report, contest));
+    outline_point(outline, heading, "Measured afresh, %s: %s.", change_of(report, confirmation),
+                  gain_of(report, confirmation));
 }
 
-static void add_winner(GArray *passages, const Report *report, const Result *winner) {
+static void add_winner(Outline *outline, const Report *report, const Result *winner) {
     const GArray *trials = report->run->trials;
     const Contest *freely = gains_confirmed(trials, &report->tuning, ROLE_CONFIRM_FREE);
     const Contest *altered = gains_confirmed(trials, &report->tuning, ROLE_CONFIRM_TRAINING);
@@ -78,14 +78,14 @@ static void add_winner(GArray *passages, const Report *report, const Result *win
         : last->role == ROLE_CONFIRM_ALL
             ? gain_of(report, last)
             : words("%s and then %s", gain_of(report, freely), gain_of(report, altered));
-    passages_lead(passages, TONE_GOOD,
-                  words("Use %s.", phrase_change(settings_of(report, report->tuning.start),
-                                                 &winner->settings)),
-                  words("In fresh trials against the start, that gives %s. It trains %s images/s, "
-                        "and is then %s.",
-                        gain, words_number(winner->images_per_s), phrase_verdict(winner->verdict)));
-    add_kept(passages, report, freely, "Free gains, which leave training as it is");
-    add_kept(passages, report, altered, "Gains that change training: check your accuracy");
+    outline_lead(outline, TONE_GOOD,
+                 words("Use %s.",
+                       phrase_change(settings_of(report, report->tuning.start), &winner->settings)),
+                 words("In fresh trials against the start, that gives %s. It trains %s images/s, "
+                       "and is then %s.",
+                       gain, words_number(winner->images_per_s), phrase_verdict(winner->verdict)));
+    add_kept(outline, report, freely, "Free gains, which leave training as it is");
+    add_kept(outline, report, altered, "Gains that change training: check your accuracy");
 }
 
 // What PyTorch has only on a GPU, and the twin would skip.
@@ -103,42 +103,42 @@ static const char *confirming_command(const Report *report) {
                  words_for_shell(words("python3 %s", words_for_shell(twin))));
 }
 
-void tuned_add_answer(GArray *passages, const Report *report) {
+void tuned_add_answer(Outline *outline, const Report *report) {
     const Result *start = summary_find(report->summary, report->tuning.start);
     if (!start || !start->trials_ok) {
-        passages_lead(passages, TONE_BAD, "The start did not run, so nothing was tried.",
-                      start ? start->message : NULL);
+        outline_lead(outline, TONE_BAD, "The start did not run, so nothing was tried.",
+                     start ? start->message : NULL);
         return;
     }
-    answer_add_verdict(passages, "The start", start);
+    answer_add_verdict(outline, "The start", start);
     const Result *winner =
         summary_find(report->summary, gains_winner(report->run->trials, &report->tuning));
     if (winner != start)
-        add_winner(passages, report, winner);
+        add_winner(outline, report, winner);
     else
-        passages_lead(passages, TONE_PLAIN, "Nothing is recommended.",
-                      report->tuning.contests->len
-                          ? "No change won both its own paired trials and fresh ones. More repeats "
-                            "can show smaller gains."
-                          : "No change was tried.");
+        outline_lead(outline, TONE_PLAIN, "Nothing is recommended.",
+                     report->tuning.contests->len
+                         ? "No change won both its own paired trials and fresh ones. More repeats "
+                           "can show smaller gains."
+                         : "No change was tried.");
     if (report->tuning.out_of_time)
-        passages_lead(passages, TONE_WARNING, "The time limit left changes untried.", NULL);
-    advice_add_cores(passages, winner);
+        outline_lead(outline, TONE_WARNING, "The time limit left changes untried.", NULL);
+    advice_add_cores(outline, winner);
     if (winner == start)
         return;
     g_autofree char *snippet =
         snippet_write(&start->settings, &winner->settings, !schema_is_cpu(winner->device_used));
-    passages_code(passages, "In PyTorch, with your model, dataset, criterion, optimizer and device",
-                  snippet);
+    outline_code(outline, "In PyTorch, with your model, dataset, criterion, optimizer and device",
+                 snippet);
 
     const SettingSet changed = value_differences(&start->settings, &winner->settings),
                      beyond = changed & beyond_the_twin(winner);
     if (changed != beyond)
-        passages_code(passages, CONFIRMING, confirming_command(report));
+        outline_code(outline, CONFIRMING, confirming_command(report));
     if (beyond)
-        passages_point(passages, CONFIRMING,
-                       "PyTorch has no %s on a CPU, so that part of the gain cannot be had there.",
-                       phrase_settings(&winner->settings, beyond));
+        outline_point(outline, CONFIRMING,
+                      "PyTorch has no %s on a CPU, so that part of the gain cannot be had there.",
+                      phrase_settings(&winner->settings, beyond));
 }
 
 // As a flow mapping, which JSON is.

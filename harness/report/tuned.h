@@ -2,12 +2,12 @@
 #ifndef STEPSWEEP_REPORT_TUNED_H
 #define STEPSWEEP_REPORT_TUNED_H
 
-#include "harness/report/passage.h"
+#include "harness/report/outline.h"
 #include "harness/report/report.h"
 
 // A row for each contest.
 Table tuned_table(const Report *report);
-void tuned_add_answer(GArray *passages, const Report *report);
+void tuned_add_answer(Outline *outline, const Report *report);
 // Writes confirm.yaml, the case of the start and the winner, if there is a winner.
 bool tuned_write_case(const Report *report, GError **error);
 

@@ -6,6 +6,7 @@
 #include "harness/report/comparison_outline.h"
 #include "harness/report/gate_exports.h"
 #include "harness/report/gate_outline.h"
+#include "harness/report/markdown.h"
 #include "harness/report/report_page.h"
 #include "harness/report/tuned.h"
 #include "tests/fuzz/fuzz.h"
@@ -76,12 +77,12 @@ int LLVMFuzzerInitialize(int *argc G_GNUC_UNUSED, char ***argv G_GNUC_UNUSED) {
 }
 
 static void check_outline(const Outline *outline) {
-    g_autofree char *markdown = outline_markdown(outline);
+    g_autofree char *markdown = markdown_write(outline);
     fuzz_check(g_utf8_validate(markdown, -1, NULL));
 }
 
 static void check_exports(const Gate *gate, const Outline *outline) {
-    g_autofree char *xml = gate_junit(gate, outline->headline);
+    g_autofree char *xml = gate_junit(gate, outline_headline(outline));
     static const GMarkupParser idle = {0};
     g_autoptr(GMarkupParseContext) markup = g_markup_parse_context_new(&idle, 0, NULL, NULL);
     fuzz_check(g_markup_parse_context_parse(markup, xml, -1, NULL) &&
