@@ -91,8 +91,7 @@ static void add_repeatability(Outline *outline, const Report *report) {
         outline_point(outline, SIZING,
                       "Determinism did not hold: repeat %g of %s ended with other weights than a "
                       "trial with the same seed, steps and plans.",
-                      found.broken->repeat,
-                      (const char *)g_hash_table_lookup(report->labels, found.broken->config));
+                      found.broken->repeat, report_label(report, found.broken->config));
     else if (found.compared)
         outline_point(outline, SIZING,
                       "Determinism held: the %d trials that shared their seed, steps and plans "

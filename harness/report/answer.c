@@ -85,9 +85,8 @@ void answer_add_verdict(Outline *outline, const char *name, const Result *result
 static const char *on_the_other_side(const Report *report, const Result *from, const Result *to) {
     if (!report->against)
         return "";
-    g_autoptr(Summary) theirs = summary_new(report->against->trials, report->against->studies);
-    const Result *before = summary_find(theirs, from->config),
-                 *after = summary_find(theirs, to->config);
+    const Result *before = summary_find(report->against_summary, from->config);
+    const Result *after = summary_find(report->against_summary, to->config);
     g_autofree char *name = run_describe_program(report->against->manifest);
     if (!before || !after || !before->trials_ok || !after->trials_ok)
         return words(" %s could not run both.", name);

@@ -84,8 +84,7 @@ static void add_messages(Outline *outline, const Report *report, bool ok) {
         if ((result->status == STATUS_OK) != ok || !result->message || !*result->message ||
             !g_hash_table_remove(counts, result->message))
             continue;
-        outline_point(outline, "Notes", "%s%s: %s%s",
-                      (const char *)g_hash_table_lookup(report->labels, result->config),
+        outline_point(outline, "Notes", "%s%s: %s%s", report_label(report, result->config),
                       count > 1 ? words(" and %d more", count - 1) : "",
                       result->status == STATUS_OK ? ""
                                                   : words("%s: ", status_names[result->status]),

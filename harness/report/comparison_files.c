@@ -2,60 +2,11 @@
 
 #include <math.h>
 
-#include "harness/analysis/facts.h"
 #include "harness/base/words.h"
-#include "harness/record/csv.h"
-#include "harness/report/change_csv.h"
 #include "harness/report/change_figures.h"
+#include "harness/report/comparison_exports.h"
 
 enum { RUNS_IN_COLOURS = 4, SLOWEST_SHOWN = 30, FASTEST_SHOWN = 10 };
-
-static GString *tabulate_entries(const Comparison *comparison) {
-    GString *out = g_string_new("run,config,label,");
-    change_csv_header(out);
-    g_string_append(out, "slow,not_shared\n");
-    for (guint r = 0; r < comparison->standings->len; r++) {
-        const Standing *standing = comparison_standing(comparison, r);
-        for (guint c = 0; c < comparison->configs->len; c++) {
-            const Entry *entry = &standing->entries[c];
-            if (!entry->cohort && !entry->unshared)
-                continue;
-            csv_add_text(out, standing->digest->name);
-            csv_add_text(out, comparison_config(comparison, c)->config);
-            csv_add_text(out, comparison_config(comparison, c)->label);
-            change_csv_cells(out, entry->cohort, &entry->change);
-            csv_add_text(out, entry->lags ? "true" : "false");
-            csv_add_text(out, entry->unshared);
-            csv_end_row(out);
-        }
-    }
-    return out;
-}
-
-static GString *tabulate_runs(const Comparison *comparison) {
-    GString *out = g_string_new("run,started,shared,ratio,ratio_ci_low,ratio_ci_high,slower,faster,"
-                                "like_runs,slow_configs,");
-    g_autoptr(GPtrArray) facts = comparison_facts(comparison);
-    g_autoptr(GPtrArray) names = facts_names(facts);
-    for (guint n = 0; n < names->len; n++)
-        csv_add_text(out, names->pdata[n]);
-    csv_end_row(out);
-    for (guint r = 0; r < comparison->standings->len; r++) {
-        const Standing *s = comparison_standing(comparison, r);
-        csv_add_text(out, s->digest->name);
-        csv_add_text(out, run_started(s->digest->run));
-        const double against_first[] = {s->shared,       s->overall.ratio, s->overall.low,
-                                        s->overall.high, s->slower,        s->faster};
-        for (size_t i = 0; i < G_N_ELEMENTS(against_first); i++)
-            csv_add_number(out, r ? against_first[i] : NAN);
-        csv_add_number(out, s->group_size - 1);
-        csv_add_number(out, s->lagging);
-        for (guint n = 0; n < names->len; n++)
-            csv_add_text(out, facts_get(s->facts, names->pdata[n]));
-        csv_end_row(out);
-    }
-    return out;
-}
 
 static void name_standings(Dots *dots) {
     g_ptr_array_add(dots->series, "a run");
@@ -157,10 +108,10 @@ static bool draw(const Comparison *comparison, Easel *easel, GError **error) {
 
 bool comparison_write_files(const Comparison *comparison, const Outline *outline,
                             const char *folder, GError **unplotted, GError **error) {
-    g_autoptr(GString) entries = tabulate_entries(comparison);
-    g_autoptr(GString) runs = tabulate_runs(comparison);
-    if (!g_file_set_contents(words("%s/compare.csv", folder), entries->str, -1, error) ||
-        !g_file_set_contents(words("%s/runs.csv", folder), runs->str, -1, error))
+    g_autofree char *entries = comparison_csv(comparison);
+    g_autofree char *runs = comparison_runs_csv(comparison);
+    if (!g_file_set_contents(words("%s/compare.csv", folder), entries, -1, error) ||
+        !g_file_set_contents(words("%s/runs.csv", folder), runs, -1, error))
         return false;
     g_auto(Easel) easel = {0};
     if (easel_open(&easel, folder, unplotted))

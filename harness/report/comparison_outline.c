@@ -5,8 +5,10 @@
 #include "harness/analysis/facts.h"
 #include "harness/base/words.h"
 #include "harness/report/change_words.h"
+#include "harness/report/parties.h"
+#include "harness/report/phrases.h"
 
-enum { RUNS_SIDE_BY_SIDE = 3, MOST_NAMES = 3, MOST_VALUES = 5 };
+enum { RUNS_SIDE_BY_SIDE = 3 };
 
 static const char *name_of(const Comparison *comparison, guint run) {
     return comparison_standing(comparison, run)->digest->name;
@@ -14,56 +16,6 @@ static const char *name_of(const Comparison *comparison, guint run) {
 
 static const char *label_of(const Comparison *comparison, int config) {
     return config < 0 ? "" : comparison_config(comparison, config)->label;
-}
-
-// "a, b, c and 9 more".
-static const char *list_names(const GPtrArray *names) {
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (guint i = 0; i < MIN(names->len, MOST_NAMES); i++)
-        g_string_append_printf(text, "%s%s", i ? ", " : "", (const char *)names->pdata[i]);
-    return names->len > MOST_NAMES ? words("%s and %u more", text->str, names->len - MOST_NAMES)
-                                   : words_intern(text->str);
-}
-
-// The runs that have one thing in common.
-typedef struct {
-    const char *value;
-    GPtrArray *names;
-} Party;
-
-static void party_clear(void *party) {
-    g_ptr_array_unref(((Party *)party)->names);
-}
-
-static GArray *parties_new(void) {
-    GArray *parties = g_array_new(FALSE, FALSE, sizeof(Party));
-    g_array_set_clear_func(parties, party_clear);
-    return parties;
-}
-
-static void join_party(GArray *parties, const char *value, const char *name) {
-    value = words_intern(value);
-    guint p = 0;
-    while (p < parties->len && g_array_index(parties, Party, p).value != value)
-        p++;
-    if (p == parties->len)
-        g_array_append_vals(parties, &(Party){value, g_ptr_array_new()}, 1);
-    g_ptr_array_add(g_array_index(parties, Party, p).names, (void *)name);
-}
-
-static int largest_first(const void *left, const void *right) {
-    return (int)((const Party *)right)->names->len - (int)((const Party *)left)->names->len;
-}
-
-static void add_parties(Table *table, const char *subject, GArray *parties) {
-    g_array_sort(parties, largest_first);
-    for (guint p = 0; p < MIN(parties->len, MOST_VALUES); p++) {
-        const Party *party = &g_array_index(parties, Party, p);
-        const bool rest = p + 1 == MOST_VALUES && parties->len > MOST_VALUES;
-        table_cell(table, "%s", subject);
-        table_cell(table, "%s", rest ? words("%u others", parties->len - p) : party->value);
-        table_cell(table, "%s", rest ? "" : list_names(party->names));
-    }
 }
 
 static int most_lag_first(const void *left, const void *right) {
@@ -99,11 +51,7 @@ static void add_slow(Outline *outline, const Comparison *comparison, const GPtrA
 
 static void add_ratio(Table *table, Ratio ratio) {
     table_cell(table, "%s", isnan(ratio.ratio) ? "-" : words("%.3f", ratio.ratio));
-    if (isnan(ratio.low))
-        table_cell(table, "-");
-    else
-        table_cell(table, "%.3f to %.3f%s", ratio.low, ratio.high,
-                   ratio_is_tie(ratio) ? ", a tie" : "");
+    table_cell(table, "%s", phrase_bounds(ratio, 3));
 }
 
 static void add_pair(Outline *outline, const Comparison *comparison, guint run) {
@@ -186,9 +134,9 @@ static void add_unshared(Outline *outline, const Comparison *comparison) {
         for (guint r = 0; r < comparison->standings->len; r++) {
             const char *why = comparison_standing(comparison, r)->entries[c].unshared;
             if (why)
-                join_party(parties, why, name_of(comparison, r));
+                parties_join(parties, why, name_of(comparison, r));
         }
-        add_parties(&section->table, label_of(comparison, (int)c), parties);
+        parties_add_rows(&section->table, label_of(comparison, (int)c), parties);
     }
 }
 
@@ -215,9 +163,9 @@ static void add_facts(Outline *outline, const Comparison *comparison) {
             if (side_by_side)
                 table_cell(&section->table, "%s", value ? value : "-");
             else
-                join_party(parties, value ? value : "-", name_of(comparison, r));
+                parties_join(parties, value ? value : "-", name_of(comparison, r));
         }
-        add_parties(&section->table, varied->pdata[v], parties);
+        parties_add_rows(&section->table, varied->pdata[v], parties);
     }
 }
 
@@ -246,12 +194,9 @@ static void add_cautions(Section *section, const Comparison *comparison) {
                 : NULL};
         for (size_t i = 0; i < G_N_ELEMENTS(cautions); i++)
             if (cautions[i])
-                join_party(parties, cautions[i], standing->digest->name);
+                parties_join(parties, cautions[i], standing->digest->name);
     }
-    for (guint p = 0; p < parties->len; p++) {
-        const Party *party = &g_array_index(parties, Party, p);
-        section_say(section, "%s: %s.", party->value, list_names(party->names));
-    }
+    parties_say(section, parties);
 }
 
 static const char *headline_of_two(const Comparison *comparison) {

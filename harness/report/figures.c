@@ -1,8 +1,11 @@
 #include "harness/report/figures.h"
 
+#include <errno.h>
+
 #include "harness/base/words.h"
 #include "harness/config/value.h"
 #include "harness/report/gnuplot.h"
+#include "harness/report/phrases.h"
 
 enum {
     WIDTH = 900,
@@ -12,19 +15,31 @@ enum {
     MOST_PAGES = 10,
     LABEL_CHARACTERS = 90,
     POINTS_PER_LINE = 600,
+    MOST_STUDIES = 50,
+    STEM_BYTES = 40,
 };
+
+// What all the figures of a run share.
+typedef struct {
+    const char *program, *folder;
+    const char *machine;
+    bool injected;
+    const Summary *summary;
+    GHashTable *labels;
+    const GArray *steps; // as run_read_steps gives them, or NULL
+    GArray *drawn;       // each Figure is added
+} Canvas;
 
 static const Result *nth(const GPtrArray *results, guint n) {
     return results->pdata[n];
 }
 
-static char *shorten(const char *text) {
-    return g_strdup(words_shorten(text, LABEL_CHARACTERS));
+static const char *shorten(const char *text) {
+    return words_shorten(text, LABEL_CHARACTERS);
 }
 
-static char *describe(const Result *result, SettingSet shown) {
-    g_autofree char *text = value_describe(&result->settings, shown);
-    return shorten(text);
+static const char *describe(const Result *result, SettingSet shown) {
+    return shorten(phrase_settings(&result->settings, shown));
 }
 
 // The title, and under it the machine with what the results have in common.
@@ -32,13 +47,11 @@ static GString *start_head(const Canvas *canvas, const char *title, const GPtrAr
     SettingSet common = settings_named("model image_size precision batch_size feed");
     for (guint i = 1; i < results->len; i++)
         common &= ~value_differences(&nth(results, 0)->settings, &nth(results, i)->settings);
-    g_autofree char *heading = g_strdup_printf("%s on %s", title, canvas->machine);
-    g_autofree char *shared = describe(nth(results, 0), common);
-    g_autofree char *subtitle =
-        g_strconcat(shared, canvas->injected ? ", with planted slowdowns" : "", NULL);
     GString *head = g_string_new(NULL);
-    gnuplot_text(head, "TITLE", heading);
-    gnuplot_text(head, "SUBTITLE", subtitle);
+    gnuplot_text(head, "TITLE", words("%s on %s", title, canvas->machine));
+    gnuplot_text(head, "SUBTITLE",
+                 words("%s%s", describe(nth(results, 0), common),
+                       canvas->injected ? ", with planted slowdowns" : ""));
     return head;
 }
 
@@ -48,7 +61,6 @@ static bool draw(const Canvas *canvas, Figure figure, const char *name, const ch
             &(Drawing){canvas->program, canvas->folder, name, script, width, height, head}, error))
         return false;
     figure.path = words("%s/%s.svg", canvas->folder, name);
-    figure.title = words_intern(figure.title);
     g_array_append_val(canvas->drawn, figure);
     return true;
 }
@@ -73,22 +85,20 @@ static bool draw_bars(const Canvas *canvas, const Bars *bars, const GPtrArray *r
                       GError **error) {
     const guint pages = (results->len + ROWS_PER_PAGE - 1) / ROWS_PER_PAGE;
     for (guint page = 0; page < MIN(pages, MOST_PAGES); page++) {
-        g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
+        g_autoptr(GPtrArray) labels = g_ptr_array_new();
         g_autoptr(GString) rows = g_string_new(NULL);
         for (guint i = page * ROWS_PER_PAGE; i < MIN(results->len, (page + 1) * ROWS_PER_PAGE);
              i++) {
             const Result *result = nth(results, i);
-            g_ptr_array_add(labels,
-                            bars->study && bars->study->axes
-                                ? describe(result, bars->study->axes)
-                                : shorten(g_hash_table_lookup(canvas->labels, result->config)));
+            const char *label = bars->study && bars->study->axes
+                                    ? describe(result, bars->study->axes)
+                                    : shorten(g_hash_table_lookup(canvas->labels, result->config));
+            g_ptr_array_add(labels, (void *)label);
             bars->add_row(rows, labels->len, result);
         }
-        g_autofree char *title =
-            pages > 1 ? g_strdup_printf("%s (%u of %u)", bars->title, page + 1, pages)
-                      : g_strdup(bars->title);
-        g_autofree char *name =
-            page ? g_strdup_printf("%s.%u", bars->name, page + 1) : g_strdup(bars->name);
+        const char *title =
+            pages > 1 ? words("%s (%u of %u)", bars->title, page + 1, pages) : bars->title;
+        const char *name = page ? words("%s.%u", bars->name, page + 1) : bars->name;
         g_autoptr(GString) head = start_head(canvas, title, results);
         gnuplot_texts(head, "LABELS", labels);
         gnuplot_data(head, "ROWS", rows);
@@ -116,26 +126,24 @@ static void add_utilisation(GString *rows, double position, const Result *result
                 m->gpu_util_pct);
 }
 
-bool figures_budget(const Canvas *canvas, const GPtrArray *results, GError **error) {
+static bool draw_budget(const Canvas *canvas, const GPtrArray *results, GError **error) {
     return draw_bars(
         canvas, &(Bars){FIGURE_BUDGET, "budget", "budget", "Step budget", 26, NULL, add_budget},
         results, error);
 }
 
-bool figures_utilisation(const Canvas *canvas, const GPtrArray *results, GError **error) {
+static bool draw_utilisation(const Canvas *canvas, const GPtrArray *results, GError **error) {
     return draw_bars(canvas,
                      &(Bars){FIGURE_UTILISATION, "utilisation", "utilisation", "Utilisation", 34,
                              NULL, add_utilisation},
                      results, error);
 }
 
-// The text's place among `texts`, from 0; it is added if it is new. Takes the text.
-static guint place_of(GPtrArray *texts, char *text) {
+// The interned text's place among `texts`, from 0; it is added if it is new.
+static guint place_of(GPtrArray *texts, const char *text) {
     guint place = texts->len;
-    if (g_ptr_array_find_with_equal_func(texts, text, g_str_equal, &place))
-        g_free(text);
-    else
-        g_ptr_array_add(texts, text);
+    if (!g_ptr_array_find(texts, text, &place))
+        g_ptr_array_add(texts, (void *)text);
     return place;
 }
 
@@ -170,8 +178,8 @@ static bool gather_lines(GString *head, const Study *study, const GPtrArray *res
                          const Setting *axis) {
     g_autoptr(GPtrArray) sorted = g_ptr_array_copy((GPtrArray *)results, NULL, NULL);
     g_ptr_array_sort_with_data(sorted, along_axis, (void *)axis);
-    g_autoptr(GPtrArray) ticks = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GPtrArray) series = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) ticks = g_ptr_array_new();
+    g_autoptr(GPtrArray) series = g_ptr_array_new();
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < sorted->len; i++) {
         const guint line =
@@ -181,31 +189,27 @@ static bool gather_lines(GString *head, const Study *study, const GPtrArray *res
         if (line == lines->len)
             g_ptr_array_add(lines, g_ptr_array_new());
         g_ptr_array_add(lines->pdata[line], sorted->pdata[i]);
-        place_of(ticks, g_strdup(value_text(axis, &nth(sorted, i)->settings)));
+        place_of(ticks, value_text(axis, &nth(sorted, i)->settings));
     }
     g_autoptr(GString) rows = g_string_new(NULL);
     for (guint line = 0; line < lines->len; line++) {
         const GPtrArray *points = lines->pdata[line];
         for (guint i = 0; i < points->len; i++)
-            add_rate(rows,
-                     1 + place_of(ticks, g_strdup(value_text(axis, &nth(points, i)->settings))),
+            add_rate(rows, 1 + place_of(ticks, value_text(axis, &nth(points, i)->settings)),
                      nth(points, i));
         g_string_append(rows, "\n\n");
     }
-    g_autofree char *label = g_strdup_printf("%s%s%s%s", axis->name, axis->unit ? " (" : "",
-                                             axis->unit ? axis->unit : "", axis->unit ? ")" : "");
-    gnuplot_text(head, "AXIS", label);
+    gnuplot_text(head, "AXIS", axis->unit ? words("%s (%s)", axis->name, axis->unit) : axis->name);
     gnuplot_texts(head, "TICKS", ticks);
     gnuplot_texts(head, "SERIES", series);
     gnuplot_data(head, "ROWS", rows);
     return true;
 }
 
-bool figures_throughput(const Canvas *canvas, const Study *study, const char *stem,
-                        const GPtrArray *results, GError **error) {
-    g_autofree char *name = g_strconcat("throughput-", stem, NULL);
-    g_autofree char *short_name = shorten(study->name);
-    g_autofree char *title = g_strdup_printf("Throughput (%s)", short_name);
+static bool draw_throughput(const Canvas *canvas, const Study *study, const char *stem,
+                            const GPtrArray *results, GError **error) {
+    const char *name = words("throughput-%s", stem);
+    const char *title = words("Throughput (%s)", shorten(study->name));
     g_autoptr(GString) head = start_head(canvas, title, results);
     const Setting *axis = choose_x_axis(study, results);
     if (axis && gather_lines(head, study, results, axis))
@@ -221,13 +225,13 @@ static void add_scaling(GString *rows, double position, const Result *result) {
                 result->measures.allreduce_ms);
 }
 
-bool figures_scaling(const Canvas *canvas, const Study *study, const char *stem,
-                     const GPtrArray *results, GError **error) {
+static bool draw_scaling(const Canvas *canvas, const Study *study, const char *stem,
+                         const GPtrArray *results, GError **error) {
     bool any_several = false;
     for (guint i = 0; i < results->len; i++)
         any_several |= nth(results, i)->settings.ranks > 1;
-    g_autofree char *name = g_strconcat("scaling-", stem, NULL);
-    const char *title = words("Scaling (%s)", words_shorten(study->name, LABEL_CHARACTERS));
+    const char *name = words("scaling-%s", stem);
+    const char *title = words("Scaling (%s)", shorten(study->name));
     return !any_several ||
            draw_bars(canvas,
                      &(Bars){FIGURE_SCALING, name, "scaling", title, 30, study, add_scaling},
@@ -256,11 +260,11 @@ static guint add_trace(GString *rows, const GArray *steps, guint first) {
     return MAX(end, first + 1);
 }
 
-bool figures_step_times(const Canvas *canvas, const Study *study, const char *stem,
-                        const GPtrArray *results, GError **error) {
+static bool draw_step_times(const Canvas *canvas, const Study *study, const char *stem,
+                            const GPtrArray *results, GError **error) {
     enum { MOST_REPEATS = 5 };
     const guint shown = MIN(results->len, COLOURS + 1);
-    g_autoptr(GPtrArray) series = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) series = g_ptr_array_new();
     g_autoptr(GString) rows = g_string_new(NULL);
     for (guint s = 0; s < shown; s++) {
         const Result *result = nth(results, shown > 1 ? s * (results->len - 1) / (shown - 1) : 0);
@@ -271,21 +275,72 @@ bool figures_step_times(const Canvas *canvas, const Study *study, const char *st
             traces += own;
         }
         if (traces) {
-            g_ptr_array_add(series, describe(result, study->axes));
+            g_ptr_array_add(series, (void *)describe(result, study->axes));
             g_string_append_c(rows, '\n');
         }
     }
     if (series->len == 0)
         return true;
-    g_autofree char *name = g_strconcat("steps-", stem, NULL);
-    g_autofree char *short_name = shorten(study->name);
-    g_autofree char *title = shown < results->len
-                                 ? g_strdup_printf("Step times (%s, %u of %u configurations)",
-                                                   short_name, shown, results->len)
-                                 : g_strdup_printf("Step times (%s)", short_name);
+    const char *name = words("steps-%s", stem);
+    const char *title = shown < results->len ? words("Step times (%s, %u of %u configurations)",
+                                                     shorten(study->name), shown, results->len)
+                                             : words("Step times (%s)", shorten(study->name));
     g_autoptr(GString) head = start_head(canvas, title, results);
     gnuplot_texts(head, "SERIES", series);
     gnuplot_data(head, "ROWS", rows);
     return draw(canvas, (Figure){FIGURE_STEPS, study, .title = title}, name, "steps", WIDTH,
                 HEIGHT + 18 * (int)series->len, head, error);
+}
+
+// A study's name as part of a file's, unlike any in `taken`.
+static const char *file_stem(const char *name, GHashTable *taken) {
+    g_autofree char *plain = g_ascii_strdown(name, (gssize)MIN(strlen(name), STEM_BYTES));
+    const char *stem = words_intern(g_strcanon(plain, G_CSET_a_2_z G_CSET_DIGITS "-", '_'));
+    for (int n = 2; !g_hash_table_add(taken, (void *)stem); n++)
+        stem = words("%s-%d", plain, n);
+    return stem;
+}
+
+static bool draw_studies(const Canvas *canvas, const GPtrArray *studies, GError **error) {
+    g_autoptr(GHashTable) stems = g_hash_table_new(NULL, NULL);
+    for (guint s = 0; s < MIN(studies->len, MOST_STUDIES); s++) {
+        const Study *study = studies->pdata[s];
+        const char *stem = file_stem(study->name, stems);
+        g_autoptr(GPtrArray) results = summary_measured(canvas->summary, study);
+        if (results->len &&
+            !(draw_throughput(canvas, study, stem, results, error) &&
+              draw_scaling(canvas, study, stem, results, error) &&
+              (!canvas->steps || draw_step_times(canvas, study, stem, results, error))))
+            return false;
+    }
+    return true;
+}
+
+bool figures_draw(const Run *run, const Summary *summary, GHashTable *labels, GArray *drawn,
+                  GError **error) {
+    g_autoptr(GPtrArray) measured = g_ptr_array_new();
+    for (guint i = 0; i < summary->results->len; i++)
+        if (g_array_index(summary->results, Result, i).trials_ok > 0)
+            g_ptr_array_add(measured, &g_array_index(summary->results, Result, i));
+    if (measured->len == 0)
+        return FAIL(error, ERROR_UNSUPPORTED, "no plots, because no trial is ok");
+    g_autofree char *program = gnuplot_find();
+    if (!program)
+        return FAIL(
+            error, ERROR_UNSUPPORTED,
+            "no plots, because gnuplot was not found; install it and run `stepsweep report %s`",
+            run->folder);
+    g_autofree char *folder = g_build_filename(run->folder, RUN_PLOTS, NULL);
+    if (g_mkdir_with_parents(folder, 0777) != 0)
+        return FAIL(error, ERROR_FAILED, "cannot make %s: %s", folder, g_strerror(errno));
+    // Only the step times need this file, so the rest is drawn before its damage is reported.
+    g_autoptr(GError) damage = NULL;
+    g_autoptr(GArray) steps = run_read_steps(run, &damage);
+    g_autofree char *machine = run_describe_machine(run->manifest);
+    const Canvas canvas = {program, folder, machine, run_is_injected(run),
+                           summary, labels, steps,   drawn};
+    if (!draw_budget(&canvas, measured, error) || !draw_utilisation(&canvas, measured, error) ||
+        !draw_studies(&canvas, run->studies, error))
+        return false;
+    return steps || FAIL(error, ERROR_INPUT, "the step times are not drawn: %s", damage->message);
 }

@@ -20,6 +20,12 @@ const char *phrase_interval(Ratio ratio) {
                             : words("%s to %s", words_change(ratio.low), words_change(ratio.high));
 }
 
+const char *phrase_bounds(Ratio ratio, int decimals) {
+    return isnan(ratio.low) ? "-"
+                            : words("%.*f to %.*f%s", decimals, ratio.low, decimals, ratio.high,
+                                    ratio_is_tie(ratio) ? ", a tie" : "");
+}
+
 const char *phrase_ratio(Ratio ratio) {
     return words("%s (%s)", words_change(ratio.ratio),
                  isnan(ratio.low) ? "may be noise: needs 2 repeats" : phrase_interval(ratio));

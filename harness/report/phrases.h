@@ -10,6 +10,8 @@ const char *phrase_settings(const Settings *settings, SettingSet shown);
 const char *phrase_change(const Settings *from, const Settings *to);
 // "+5.0% to +20.1%", or "-" without an interval.
 const char *phrase_interval(Ratio ratio);
+// "0.97 to 1.03, a tie", or "-" without an interval.
+const char *phrase_bounds(Ratio ratio, int decimals);
 // "+12.5% (+5.0% to +20.1%)"
 const char *phrase_ratio(Ratio ratio);
 // What a loop "is" by that `verdict`: "loader-bound", "held back by other work".

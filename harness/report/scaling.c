@@ -19,10 +19,6 @@ static GPtrArray *results_of_several(const Report *report) {
     return results;
 }
 
-static const char *label_of(const Report *report, const Result *result) {
-    return g_hash_table_lookup(report->labels, result->config);
-}
-
 const char *scaling_name_slowest(double rank, const char *host) {
     return isnan(rank) ? "varies"
                        : words("rank %.0f%s%s", rank, host ? " on " : "", host ? host : "");
@@ -35,7 +31,7 @@ Table scaling_table(const Report *report, guint most_rows) {
                   "<configuration|>images/s|>scaling|>all-reduce ms|>straggler ms|<slowest");
     for (guint i = 0; i < MIN(results->len, most_rows); i++) {
         const Result *result = results->pdata[i];
-        table_cell(&table, "%s", label_of(report, result));
+        table_cell(&table, "%s", report_label(report, result->config));
         table_cell(&table, "%s", words_number(result->images_per_s));
         table_cell(&table, "%s", words_percent(result->measures.scaling_pct));
         table_cell(&table, "%s", words_number(result->measures.allreduce_ms));
@@ -53,8 +49,8 @@ static double lag(const Result *result) {
 
 static void add_worst(Outline *outline, const Report *report, const Result *worst) {
     const Measures *m = &worst->measures;
-    outline_point(outline, SCALING, "%s scales worst, at %s%s.", label_of(report, worst),
-                  words_percent(m->scaling_pct),
+    outline_point(outline, SCALING, "%s scales worst, at %s%s.",
+                  report_label(report, worst->config), words_percent(m->scaling_pct),
                   isnan(m->allreduce_ms)
                       ? ""
                       : words("; the all-reduce is exposed for %s ms of its %s ms step",
@@ -83,7 +79,7 @@ void scaling_add_points(Outline *outline, const Report *report) {
     if (most_uneven)
         outline_point(outline, SCALING,
                       "In every trial of %s the others waited for %s, by up to %s ms a step.",
-                      label_of(report, most_uneven),
+                      report_label(report, most_uneven->config),
                       scaling_name_slowest(most_uneven->slowest_rank, most_uneven->slowest_host),
                       words_number(most_uneven->measures.straggler_ms));
 }

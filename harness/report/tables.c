@@ -123,11 +123,7 @@ static void add_pair(Table *table, const Paired *paired) {
     for (int side = 0; side < 2; side++)
         table_cell(table, "%s", words_number(paired->images_per_s[side]));
     table_cell(table, "%s", words_number(paired->rate_median));
-    if (isnan(paired->rate.low))
-        table_cell(table, "-");
-    else
-        table_cell(table, "%.2f to %.2f%s", paired->rate.low, paired->rate.high,
-                   ratio_is_tie(paired->rate) ? ", a tie" : "");
+    table_cell(table, "%s", phrase_bounds(paired->rate, 2));
     table_cell(table, "%s", words_number(paired->memory_ratio));
     table_cell(table, "%s / %s", words_number(paired->overhead_s[0]),
                words_number(paired->overhead_s[1]));
@@ -148,7 +144,7 @@ Table tables_against(const Report *report) {
     for (guint i = 0; i < report->summary->results->len; i++) {
         const char *config = g_array_index(report->summary->results, Result, i).config;
         const Paired paired = pairs_compare(digest_find(ours, config), digest_find(theirs, config));
-        table_cell(&table, "%s", (const char *)g_hash_table_lookup(report->labels, config));
+        table_cell(&table, "%s", report_label(report, config));
         add_pair(&table, &paired);
     }
     return table;
