@@ -176,11 +176,14 @@ bool change_draw_stages(Easel *easel, const GPtrArray *labels, const GPtrArray *
         g_autoptr(GString) rows = g_string_new(NULL);
         for (guint i = sheet.first; i < sheet.end; i++) {
             const Change *change = changes->pdata[i];
+            if (!isfinite(change->moved_ms[PART_COMPUTE] / change->step_ms))
+                continue;
             double pct[1 + PART_COUNT] = {i - sheet.first + 1};
+            // A part that was not measured stays 0: gnuplot_row's mark for it would be a gain here.
             for (Part part = 0; part < PART_COUNT; part++)
-                pct[1 + part] = 100 * change->moved_ms[part] / change->step_ms;
-            if (isfinite(pct[1]))
-                gnuplot_row(rows, pct, G_N_ELEMENTS(pct));
+                if (!isnan(change->moved_ms[part]))
+                    pct[1 + part] = 100 * change->moved_ms[part] / change->step_ms;
+            gnuplot_row(rows, pct, G_N_ELEMENTS(pct));
         }
         const int height = 190 + 24 * (int)(sheet.end - sheet.first);
         if (rows->len && !sheet_draw(&sheet, easel, "stages", rows, height, error))

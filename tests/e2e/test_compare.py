@@ -1,6 +1,7 @@
 """`compare`, on run folders whose truth is known."""
 
 import math
+import shutil
 
 from harness import read_csv
 from made_runs import MadeRuns, in_one
@@ -72,6 +73,15 @@ class Compare(MadeRuns):
         self.assertEqual(self.plots(), {"ranking", "ratios", "stages"})
         self.compare(self.folder / "fleet" / "node01", self.folder / "fleet" / "node02")
         self.assertEqual(self.plots(), set())
+
+    def test_a_part_of_the_step_that_was_not_measured_is_not_drawn_as_a_gain(self):
+        first, drawn = self.made("a", noise=0), []
+        for cells in ({}, {"host_ms": ""}):
+            second = self.made("b", noise=0, slower={16: 0.2}, cells=in_one(16, **cells))
+            self.compare(first, second, plots=True)
+            drawn.append((self.out / "plots" / "stages.png").read_bytes())
+            shutil.rmtree(second)
+        self.assertEqual(*drawn)
 
     def test_many_runs_give_each_configurations_range(self):
         shares = {"a": 0, "b": 0.6, "c": 0.2, "d": 0.4}
