@@ -16,9 +16,7 @@ static const char USAGE[] =
 
 static void describe(const Suite *suite, const Topology *topology) {
     const DeviceInfo *info = &suite->runtime->info;
-    const Settings defaults = value_defaults();
-    g_autofree char *settings =
-        value_describe(&suite->settings, value_differences(&suite->settings, &defaults));
+    g_autofree char *settings = value_describe(&suite->settings, value_changes(&suite->settings));
     g_autofree char *device =
         g_strdup_printf("%s, %s, %s %s", *info->name ? info->name : topology->cpu, info->code,
                         info->library, info->library_version);

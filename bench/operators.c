@@ -1,13 +1,15 @@
 // Each convolution and batch norm of the model by pass, and its optimizer. `layers` says how many
 // layers have that shape. Bytes are those of each tensor once: the least that could move.
 #include "bench/suite.h"
+#include "harness/base/words.h"
 #include "kernels/tensor.h"
 
 typedef struct {
     const Suite *suite;
-    int layers;
+    const char *name;    // interned
     ConvProblem problem; // of a norm: its window, and the pass
     bool residual;
+    int layers;
 } Shaped;
 
 typedef struct {
@@ -47,6 +49,10 @@ static void conv(BenchState *state, const void *argument) {
     planner_clear(&planner);
 }
 
+static float *floats(const Suite *suite, size_t count) {
+    return suite_tensor(suite, DTYPE_F32, count);
+}
+
 static void queue_norm_forward(const Suite *suite, const void *op) {
     suite->runtime->api->norm_forward(suite->runtime->compute, op);
 }
@@ -63,43 +69,49 @@ static void norm(BenchState *state, const void *argument) {
     const int channels = shaped->problem.window.channels;
     const size_t count = window_input_count(&shaped->problem.window);
     const int64_t rows = (int64_t)count / channels;
-    void *tensors[6] = {0};
-    float *vectors[7];
-    for (int i = 0; i < (shaped->residual ? 6 : 3); i++)
-        tensors[i] = suite_tensor(suite, dtype, count);
-    for (size_t i = 0; i < G_N_ELEMENTS(vectors); i++)
-        vectors[i] = suite_tensor(suite, DTYPE_F32, 2 * (size_t)channels);
-    void *workspace = runtime_alloc(
-        runtime, runtime->api->reduce_workspace_bytes(runtime->device, rows, channels));
-    void *x = tensors[0], *y = tensors[1], *dy = tensors[2], *dy2 = tensors[3],
-         *residual = tensors[4];
-    const NormForwardOp forward = {dtype,         rows,       channels,   true,       NORM_EPSILON,
-                                   NORM_MOMENTUM, x,          residual,   vectors[0], vectors[1],
-                                   vectors[2],    vectors[3], vectors[4], y,          workspace};
-    const NormBackwardOp backward = {dtype,
-                                     rows,
-                                     channels,
-                                     true,
-                                     x,
-                                     residual ? y : NULL,
-                                     dy,
-                                     dy2,
-                                     forward.gamma,
-                                     forward.beta,
-                                     forward.saved,
-                                     residual ? tensors[5] : y,
-                                     residual,
-                                     vectors[5],
-                                     vectors[6],
-                                     workspace};
-    const bool is_forward = shaped->problem.pass == CONV_FORWARD;
-    if (is_forward)
+    const bool adds = shaped->residual, is_forward = shaped->problem.pass == CONV_FORWARD;
+    void *y = suite_tensor(suite, dtype, count);
+    void *residual = adds ? suite_tensor(suite, dtype, count) : NULL;
+    const NormForwardOp forward = {
+        .dtype = dtype,
+        .rows = rows,
+        .channels = channels,
+        .relu = true,
+        .epsilon = NORM_EPSILON,
+        .momentum = NORM_MOMENTUM,
+        .x = suite_tensor(suite, dtype, count),
+        .residual = residual,
+        .gamma = floats(suite, channels),
+        .beta = floats(suite, channels),
+        .running_mean = floats(suite, channels),
+        .running_var = floats(suite, channels),
+        .saved = floats(suite, 2 * (size_t)channels),
+        .y = y,
+        .workspace = runtime_alloc(
+            runtime, runtime->api->reduce_workspace_bytes(runtime->device, rows, channels))};
+    const NormBackwardOp backward = {.dtype = dtype,
+                                     .rows = rows,
+                                     .channels = channels,
+                                     .relu = true,
+                                     .x = forward.x,
+                                     .y = adds ? y : NULL,
+                                     .dy = suite_tensor(suite, dtype, count),
+                                     .dy2 = adds ? suite_tensor(suite, dtype, count) : NULL,
+                                     .gamma = forward.gamma,
+                                     .beta = forward.beta,
+                                     .saved = forward.saved,
+                                     .dx = adds ? suite_tensor(suite, dtype, count) : y,
+                                     .d_residual = residual,
+                                     .d_gamma = floats(suite, channels),
+                                     .d_beta = floats(suite, channels),
+                                     .workspace = forward.workspace};
+    if (is_forward) {
         suite_time(state, suite, queue_norm_forward, &forward);
-    else if (!runtime->failure)
-        queue_norm_forward(suite, &forward);
-    if (!is_forward)
+    } else if (!runtime->failure) {
+        queue_norm_forward(suite, &forward); // for the statistics that it saves
         suite_time(state, suite, queue_norm_backward, &backward);
-    const int moved = is_forward ? 2 + shaped->residual : 3 + 3 * shaped->residual;
+    }
+    const int moved = is_forward ? 2 + adds : 3 + 3 * adds;
     bench_bytes(state, (double)(moved * count * dtype_bytes(dtype)));
     bench_figure(state, "layers", shaped->layers);
     suite_finish(state, suite);
@@ -131,10 +143,10 @@ static void update(BenchState *state, const void *argument) {
                    .vector_count = (int64_t)vectors,
                    .lr = 1e-6f,
                    .momentum = 0.9f,
-                   .master = suite_tensor(suite, DTYPE_F32, weights + vectors),
-                   .velocity = suite_tensor(suite, DTYPE_F32, weights + vectors),
+                   .master = floats(suite, weights + vectors),
+                   .velocity = floats(suite, weights + vectors),
                    .weight_grad = suite_tensor(suite, dtype, weights),
-                   .vector_grad = suite_tensor(suite, DTYPE_F32, vectors),
+                   .vector_grad = floats(suite, vectors),
                    .weight_copy = dtype == DTYPE_F32 ? NULL : suite_tensor(suite, dtype, weights)};
     if (is_adam(suite)) {
         op.squares = zeros(suite->runtime, sizeof(float) * (weights + vectors));
@@ -147,18 +159,17 @@ static void update(BenchState *state, const void *argument) {
     suite_finish(state, suite);
 }
 
-// Takes the name. `shapes` is from each name to its Shaped.
-static void count_layer(GPtrArray *names, GHashTable *shapes, char *name, Shaped shaped) {
-    if (!g_hash_table_contains(shapes, name)) {
-        g_ptr_array_add(names, g_strdup(name));
-        g_hash_table_insert(shapes, names->pdata[names->len - 1],
-                            g_memdup2(&shaped, sizeof shaped));
-    }
-    ((Shaped *)g_hash_table_lookup(shapes, name))->layers++;
-    g_free(name);
+// `shapes` holds Shaped, each once.
+static void count_layer(GArray *shapes, Shaped shaped) {
+    guint s = 0;
+    while (s < shapes->len && g_array_index(shapes, Shaped, s).name != shaped.name)
+        s++;
+    if (s == shapes->len)
+        g_array_append_val(shapes, shaped);
+    g_array_index(shapes, Shaped, s).layers++;
 }
 
-static void list_layer(const Suite *suite, int index, GPtrArray *names, GHashTable *shapes) {
+static void list_layer(const Suite *suite, int index, GArray *convs, GArray *norms) {
     static const char *const passes[] = {"forward", "backward_data", "backward_weights"};
     const Settings *settings = &suite->settings;
     const Layer *layer = graph_layer(suite->graph, index);
@@ -168,32 +179,35 @@ static void list_layer(const Suite *suite, int index, GPtrArray *names, GHashTab
         const Window *w = &p->window;
         p->precision = settings->precision;
         p->deterministic = settings->deterministic;
-        count_layer(names, shapes,
-                    g_strdup_printf("conv/%s/%dx%dx%d-%dx%ds%d-%d", passes[p->pass], w->height,
-                                    w->width, w->channels, w->size, w->size, w->stride, p->filters),
-                    (Shaped){suite, 0, *p});
+        const char *name = words("conv/%s/%dx%dx%d-%dx%ds%d-%d", passes[p->pass], w->height,
+                                 w->width, w->channels, w->size, w->size, w->stride, p->filters);
+        count_layer(convs, (Shaped){suite, name, *p});
     }
     for (int back = 0; back < 2 && layer->kind == LAYER_NORM; back++) {
         const Window w =
             graph_window(suite->graph, layer->input, (Sliding){1, 1}, settings->batch_size);
         const bool residual = layer->norm.residual != NO_TENSOR;
+        const char *name = words("norm/%s/%dx%dx%d%s", back ? "backward" : "forward", w.height,
+                                 w.width, w.channels, residual ? "-add" : "");
         count_layer(
-            names, shapes,
-            g_strdup_printf("norm/%s/%dx%dx%d%s", back ? "backward" : "forward", w.height, w.width,
-                            w.channels, residual ? "-add" : ""),
-            (Shaped){suite, 0, {w, .pass = back, .precision = settings->precision}, residual});
+            norms,
+            (Shaped){suite, name, {w, .pass = back, .precision = settings->precision}, residual});
+    }
+}
+
+static void add_shapes(const GArray *shapes, Benchmark benchmark) {
+    for (guint s = 0; s < shapes->len; s++) {
+        const Shaped *shaped = &g_array_index(shapes, Shaped, s);
+        bench_add(shaped->name, BENCH_MANUAL, benchmark, shaped, sizeof *shaped);
     }
 }
 
 void suite_add_operators(const Suite *suite) {
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) shapes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_autoptr(GArray) convs = g_array_new(FALSE, FALSE, sizeof(Shaped));
+    g_autoptr(GArray) norms = g_array_new(FALSE, FALSE, sizeof(Shaped));
     for (int i = 0; i < (int)suite->graph->layers->len; i++)
-        list_layer(suite, i, names, shapes);
-    for (int convs = 1; convs >= 0; convs--)
-        for (guint i = 0; i < names->len; i++)
-            if (g_str_has_prefix((const char *)names->pdata[i], "conv") == convs)
-                bench_add(names->pdata[i], BENCH_MANUAL, convs ? conv : norm,
-                          g_hash_table_lookup(shapes, names->pdata[i]), sizeof(Shaped));
+        list_layer(suite, i, convs, norms);
+    add_shapes(convs, conv);
+    add_shapes(norms, norm);
     bench_add(is_adam(suite) ? "adam" : "sgd", BENCH_MANUAL, update, suite, sizeof *suite);
 }

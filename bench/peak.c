@@ -1,6 +1,5 @@
 // The most that this machine does, to hold the other figures against.
 #include "bench/suite.h"
-#include "kernels/tensor.h"
 
 enum { CHAINS = 12, ROUNDS = 1 << 20 }; // enough sums in flight to hide the instruction's latency
 

@@ -129,7 +129,8 @@ class Loop:
         self.queued.append(Queued(len(labels), marks, (time.perf_counter() - start) * 1e3))
         self.count += 1
         if trained:
-            self.losses[1:] = [trained.loss if self.losses else trained.loss.clone()]
+            first = self.losses[0] if self.losses else trained.loss.clone()  # a graph reuses it
+            self.losses = [first, trained.loss]
             if self.row["read_back"] == "loss":
                 trained.loss.item()
             elif self.row["read_back"] == "outputs":
