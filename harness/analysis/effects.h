@@ -1,4 +1,4 @@
-// What each axis does to throughput, and which configuration is best.
+// What each axis does to throughput.
 #ifndef STEPSWEEP_ANALYSIS_EFFECTS_H
 #define STEPSWEEP_ANALYSIS_EFFECTS_H
 
@@ -27,20 +27,5 @@ typedef struct {
 GArray *effects_of_study(const Summary *summary, const Study *study);
 // The same effect, turned round if need be so that it ends at that value.
 Effect effects_towards(const Effect *effect, const char *value);
-
-// Not if a trial is not `ok`, or the rate could not last.
-bool effects_can_recommend(const Result *result);
-// The settings that make another network, whose rate says nothing of this one's.
-SettingSet effects_work(void);
-
-typedef struct {
-    const Result *result;
-    int ties;      // rivals that it does not measurably beat
-    bool unproven; // it or a rival has a single trial
-} Best;
-
-// The fastest configuration that can be recommended, for each network. One that loads its batches
-// beats any that does not.
-GArray *effects_best(const Summary *summary);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "harness/analysis/best.h"
 #include "harness/config/value.h"
 
 double sizing_ceiling_step_ms(const Measures *m) {
@@ -19,7 +20,7 @@ Enough sizing_enough(const Summary *summary, const Study *study, const Setting *
     const Result *fastest = NULL;
     for (guint i = 0; i < results->len; i++) {
         const Result *result = results->pdata[i];
-        if (effects_can_recommend(result) &&
+        if (best_can_recommend(result) &&
             (!fastest || result->images_per_s > fastest->images_per_s))
             fastest = result;
     }
@@ -29,7 +30,7 @@ Enough sizing_enough(const Summary *summary, const Study *study, const Setting *
     for (guint i = 0; fastest && i < results->len; i++) {
         const Result *result = results->pdata[i];
         const SettingSet differing = value_differences(&result->settings, &fastest->settings);
-        if ((differing & study->axes) != setting_bit(axis) || !effects_can_recommend(result))
+        if ((differing & study->axes) != setting_bit(axis) || !best_can_recommend(result))
             continue;
         const double value = value_number(axis, &result->settings);
         const Ratio ratio = effects_between(fastest, result);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "harness/analysis/best.h"
 #include "harness/base/text.h"
 #include "harness/base/words.h"
 #include "harness/cli/prose.h"
@@ -44,12 +45,12 @@ static void print_table(const char *title, Table table) {
 }
 
 static void print_best(const Summary *summary) {
-    g_autoptr(GArray) winners = effects_best(summary);
+    g_autoptr(GArray) winners = best_find(summary);
     SettingSet work = 0;
     for (guint w = 1; w < winners->len; w++)
         work |= value_differences(&g_array_index(winners, Best, 0).result->settings,
                                   &g_array_index(winners, Best, w).result->settings) &
-                effects_work();
+                best_work();
     for (guint w = 0; w < winners->len; w++) {
         const Best *best = &g_array_index(winners, Best, w);
         const Settings *settings = &best->result->settings;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "harness/analysis/best.h"
 #include "harness/analysis/verdict.h"
 #include "harness/base/words.h"
 #include "harness/config/identity.h"
@@ -100,7 +101,7 @@ static bool is_same_loop(const Result *a, const Result *b) {
     static SettingSet fixed;
     if (!fixed)
         fixed =
-            effects_work() | settings_named("feed data source_size page_cache load_work_ms device");
+            best_work() | settings_named("feed data source_size page_cache load_work_ms device");
     return !(value_differences(&a->settings, &b->settings) & fixed);
 }
 
@@ -109,7 +110,7 @@ static void add_best_change(Outline *outline, const Report *report, const Result
     int rivals = 0;
     for (guint i = 0; i < report->summary->asked; i++) {
         const Result *result = &g_array_index(report->summary->results, Result, i);
-        if (result == subject || !is_same_loop(result, subject) || !effects_can_recommend(result))
+        if (result == subject || !is_same_loop(result, subject) || !best_can_recommend(result))
             continue;
         rivals++;
         if (!best || result->images_per_s > best->images_per_s)

@@ -1,4 +1,5 @@
 // Intervals, effects, ceilings and verdicts, on made-up trials.
+#include "harness/analysis/best.h"
 #include "harness/analysis/effects.h"
 #include "harness/analysis/pairs.h"
 #include "harness/analysis/repeatability.h"
@@ -131,7 +132,7 @@ TEST(the_best_configuration_really_trains_on_loaded_data) {
         add(&made, "num_workers=8", 300)->status = i ? STATUS_OK : STATUS_FAILED;
     }
     g_autoptr(Summary) summary = summary_new(made.trials, made.studies);
-    g_autoptr(GArray) winners = effects_best(summary);
+    g_autoptr(GArray) winners = best_find(summary);
     assert_int_equal(winners->len, 2);
     const Best *best = &g_array_index(winners, Best, 1);
     assert_int_equal(best->result->settings.num_workers, 4);

@@ -1,0 +1,57 @@
+#include "harness/analysis/best.h"
+
+#include <math.h>
+
+#include "harness/analysis/effects.h"
+#include "harness/config/value.h"
+
+SettingSet best_work(void) {
+    static SettingSet work;
+    if (!work)
+        work = settings_named("model image_size channels classes features hidden");
+    return work;
+}
+
+static bool same_work(const Result *a, const Result *b) {
+    return !(value_differences(&a->settings, &b->settings) & best_work());
+}
+
+bool best_can_recommend(const Result *result) {
+    return result->status == STATUS_OK && !(result->measures.queue_drained > 0);
+}
+
+// Feeds are numbered from the most complete loop to the least.
+static bool beats(const Result *a, const Result *b) {
+    return a->settings.feed != b->settings.feed ? a->settings.feed < b->settings.feed
+                                                : a->images_per_s > b->images_per_s;
+}
+
+GArray *best_find(const Summary *summary) {
+    GArray *winners = g_array_new(FALSE, FALSE, sizeof(Best));
+    const Result *results = &g_array_index(summary->results, Result, 0);
+    for (guint i = 0; i < summary->asked; i++) {
+        if (!best_can_recommend(&results[i]))
+            continue;
+        guint w = 0;
+        while (w < winners->len && !same_work(g_array_index(winners, Best, w).result, &results[i]))
+            w++;
+        if (w == winners->len)
+            g_array_append_vals(winners, &(Best){&results[i]}, 1);
+        else if (beats(&results[i], g_array_index(winners, Best, w).result))
+            g_array_index(winners, Best, w).result = &results[i];
+    }
+    for (guint w = 0; w < winners->len; w++) {
+        Best *best = &g_array_index(winners, Best, w);
+        for (guint i = 0; i < summary->asked; i++) {
+            const Result *rival = &results[i];
+            if (rival == best->result || !best_can_recommend(rival) ||
+                !same_work(rival, best->result) ||
+                rival->settings.feed != best->result->settings.feed)
+                continue;
+            const Ratio lead = effects_between(rival, best->result);
+            best->ties += ratio_is_tie(lead);
+            best->unproven |= isnan(lead.low);
+        }
+    }
+    return winners;
+}
