@@ -3,23 +3,10 @@
 #define STEPSWEEP_TRAIN_BUDGET_H
 
 #include "harness/record/schema.h"
+#include "harness/train/marks.h"
 
-typedef enum {
-    MARK_WAIT_BEGIN, // the host asks for the batch
-    MARK_WAIT_END,   // and has it
-    MARK_COPY_BEGIN,
-    MARK_COPY_END,
-    MARK_COMPUTE_BEGIN,
-    MARK_REDUCE_BEGIN, // the backward pass is over
-    MARK_REDUCE_END,   // and the gradients of all ranks are there
-    MARK_COMPUTE_END,
-    MARK_EVALUATED, // an evaluation pass lies before it, and a checkpoint after it
-    MARK_END,
-    MARKS,
-} Mark;
-
-// Each mark is on the device's timeline, in milliseconds after the step before ended. What happened
-// earlier than that was hidden behind compute, and costs nothing.
+// `mark_ms` is as marks_read gives it. What happened before 0 was hidden behind compute, and costs
+// nothing.
 Budget budget_split(const double mark_ms[MARKS]);
 // The part of its other_ms in which compute waited for the all-reduce.
 double budget_allreduce_ms(const double mark_ms[MARKS]);

@@ -37,13 +37,13 @@ bool chores_set_up(Chores *chores, const TrialRequest *request, Model *model, GE
     return chores->evaluator != NULL;
 }
 
-static bool evaluate(void *context, int64_t steps G_GNUC_UNUSED, GError **error) {
-    return evaluator_run(((Chores *)context)->evaluator, error);
+bool chores_start(Chores *chores, Safetensors *dump, Trace *trace, GError **error) {
+    chores->trace = trace;
+    return !chores->evaluator || evaluator_start(chores->evaluator, dump, trace, error);
 }
 
 // A kept file is replaced in one step, so it is whole however the trial ends.
-static bool save(void *context, int64_t steps, GError **error) {
-    const Chores *chores = context;
+static bool save(const Chores *chores, int64_t steps, GError **error) {
     const char *kept = chores->request->paths[TRIAL_CHECKPOINT];
     if (!chores->draft)
         return true; // it is rank 0's to do
@@ -54,22 +54,16 @@ static bool save(void *context, int64_t steps, GError **error) {
            FAIL(error, ERROR_FAILED, "cannot write %s: %s", kept, g_strerror(errno));
 }
 
-static const ChoreFunction functions[CHORES] = {evaluate, save};
-
-bool chores_start(Chores *chores, LoopSetup *setup, GError **error) {
-    for (Chore chore = 0; chore < CHORES; chore++)
-        setup->chores[chore] = (ChoreCall){functions[chore], chores};
-    chores->trace = setup->trace;
-    return !chores->evaluator ||
-           evaluator_start(chores->evaluator, setup->dump, setup->trace, error);
+bool chores_do(const Chores *chores, Chore chore, int64_t steps, GError **error) {
+    return chore == CHORE_EVALUATION ? evaluator_run(chores->evaluator, error)
+                                     : save(chores, steps, error);
 }
 
 static bool do_last(Chores *chores, Chore chore, int64_t steps, double *ms, GError **error) {
-    const int period = window_period(&chores->request->settings, chore);
-    if (period && steps % period == 0)
+    if (window_is_due(&chores->request->settings, chore, steps - 1))
         return true; // the last step has done it
     const double start_s = clock_now_s();
-    const bool ok = functions[chore](chores, steps, error);
+    const bool ok = chores_do(chores, chore, steps, error);
     *ms = (clock_now_s() - start_s) * 1e3;
     trace_end(timeline_new(chores->trace).chores, timeline_chore_names[chore], steps - 1, start_s);
     return ok;

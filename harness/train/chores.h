@@ -2,9 +2,10 @@
 #ifndef STEPSWEEP_TRAIN_CHORES_H
 #define STEPSWEEP_TRAIN_CHORES_H
 
+#include "harness/record/schema.h"
 #include "harness/train/evaluator.h"
-#include "harness/train/loop.h"
-#include "harness/train/trial.h"
+#include "harness/train/request.h"
+#include "harness/train/window.h"
 
 // Zero it, and clear it before the trace is read or the model freed.
 typedef struct {
@@ -19,8 +20,10 @@ typedef struct {
 bool chores_write_files(const TrialRequest *request);
 
 bool chores_set_up(Chores *chores, const TrialRequest *request, Model *model, GError **error);
-// Hands them to the loop, whose dump and trace they share.
-bool chores_start(Chores *chores, LoopSetup *setup, GError **error);
+// Either may be NULL.
+bool chores_start(Chores *chores, Safetensors *dump, Trace *trace, GError **error);
+// Does one after `steps` steps in all, and returns when the device has finished it.
+bool chores_do(const Chores *chores, Chore chore, int64_t steps, GError **error);
 // Does those that are owed after `steps` steps in all. Their times go into the row, for want of any
 // from the window.
 bool chores_finish(Chores *chores, int64_t steps, Trial *trial, GString *notes, GError **error);

@@ -9,9 +9,6 @@
 #include "harness/train/shared_clock.h"
 #include "harness/train/timeline.h"
 
-// A step's events are read when the host is RUN_AHEAD steps on, with the end of the one before it.
-enum { RUN_AHEAD = 2, RING = RUN_AHEAD + 2 };
-
 // The process's counters at one moment.
 typedef struct {
     double wall_s, cpu_s, major_faults;
@@ -20,12 +17,13 @@ typedef struct {
 typedef struct {
     LoopSetup setup;
     LoopLog *log;
-    DeviceQueue
-        *stamps; // always idle, so an event on it puts a host moment on the device's timeline
-    DeviceEvent *marks[RING][MARKS], *drained;
-    float *losses; // pinned, [RING]
+    Marks marks;
+    // Always idle, so an event on it puts a host moment on the device's timeline.
+    DeviceQueue *stamps;
+    DeviceEvent *drained;
+    float *losses; // pinned, [MARKS_RING]
     void *outputs; // pageable, as those of `.cpu()` are; NULL unless they are read back
-    double planted_ms[RING];
+    double planted_ms[MARKS_RING];
     double unplanted_ms; // compute of the latest step read, without what was planted
     int64_t read;        // steps whose events have been read
     bool measuring;
@@ -37,30 +35,12 @@ typedef struct {
     double origin_s; // when the first step began
 } Loop;
 
-static DeviceEvent *const *marks_of(const Loop *loop, int64_t step) {
-    return loop->marks[(step + RING) % RING];
-}
-
-static bool is_due(const Loop *loop, Chore chore, int64_t step) {
-    const int period = window_period(loop->setup.settings, chore);
-    return period && (step + 1) % period == 0;
-}
-
 static Exchange *exchange_of(const Loop *loop) {
     return loop->setup.model ? loop->setup.model->exchange : NULL;
 }
 
-// Marks that would fall together are recorded once, as the last of them; it stands for the others.
-static Mark recorded_mark(const Loop *loop, int64_t step, Mark mark) {
-    if ((mark == MARK_REDUCE_BEGIN || mark == MARK_REDUCE_END) && !exchange_of(loop))
-        mark = MARK_COMPUTE_END;
-    if (mark == MARK_COMPUTE_END && !is_due(loop, CHORE_EVALUATION, step))
-        mark = MARK_EVALUATED;
-    return mark == MARK_EVALUATED && !is_due(loop, CHORE_CHECKPOINT, step) ? MARK_END : mark;
-}
-
-static DeviceEvent *event_of(const Loop *loop, int64_t step, Mark mark) {
-    return marks_of(loop, step)[recorded_mark(loop, step, mark)];
+static void record(const Loop *loop, DeviceQueue *queue, int64_t step, Mark mark) {
+    loop->setup.runtime->api->event_record(queue, marks_event(&loop->marks, step, mark));
 }
 
 // A stretch of the host's time, named for a profiler and in the trace.
@@ -85,14 +65,14 @@ static Counters read_counters(void) {
 }
 
 static bool check_loss(const Loop *loop, int64_t step, GError **error) {
-    return !loop->setup.model || isfinite(loop->losses[step % RING]) ||
+    return !loop->setup.model || isfinite(loop->losses[step % MARKS_RING]) ||
            FAIL(error, ERROR_FAILED, "the loss is not finite at step %d; lower lr", (int)step);
 }
 
 static void count_chores(Loop *loop, int64_t step, const double mark_ms[MARKS]) {
     for (Chore chore = 0; chore < CHORES; chore++) {
         const double *marks = mark_ms + MARK_COMPUTE_END + chore;
-        loop->log->chore_counts[chore] += is_due(loop, chore, step);
+        loop->log->chore_counts[chore] += window_is_due(loop->setup.settings, chore, step);
         loop->log->chore_ms[chore] += marks[1] - marks[0];
     }
 }
@@ -100,16 +80,8 @@ static void count_chores(Loop *loop, int64_t step, const double mark_ms[MARKS]) 
 static bool read_step(Loop *loop, GError **error) {
     Runtime *runtime = loop->setup.runtime;
     const int64_t number = loop->read;
-    DeviceEvent *previous_end = marks_of(loop, number - 1)[MARK_END];
-    // With feed=device nothing is waited for or copied, and those marks stay at zero.
-    const int first = loop->setup.settings->feed == FEED_DEVICE ? MARK_COMPUTE_BEGIN : 0;
-    double mark_ms[MARKS] = {0};
-    for (int mark = MARK_END; mark >= first; mark--) {
-        const int recorded = recorded_mark(loop, number, mark);
-        mark_ms[mark] = recorded == mark ? runtime_elapsed_ms(runtime, previous_end,
-                                                              marks_of(loop, number)[mark])
-                                         : mark_ms[recorded];
-    }
+    double mark_ms[MARKS];
+    marks_read(&loop->marks, number, mark_ms);
     if (!runtime_check(runtime, error))
         return false;
     Step *step = &loop->log->steps[number];
@@ -118,8 +90,8 @@ static bool read_step(Loop *loop, GError **error) {
     step->time_s = begin_s + step->step_ms / 1e3;
     step->budget = budget_split(mark_ms);
     step->allreduce_ms = exchange_of(loop) ? budget_allreduce_ms(mark_ms) : NAN;
-    step->loss = loop->setup.model ? loop->losses[number % RING] : NAN;
-    loop->unplanted_ms = MAX(0, step->budget.compute_ms - loop->planted_ms[number % RING]);
+    step->loss = loop->setup.model ? loop->losses[number % MARKS_RING] : NAN;
+    loop->unplanted_ms = MAX(0, step->budget.compute_ms - loop->planted_ms[number % MARKS_RING]);
     loop->log->count = ++loop->read;
     if (loop->measuring && number >= loop->log->warmup_count)
         count_chores(loop, number, mark_ms);
@@ -149,7 +121,7 @@ static bool open_window(Loop *loop, int64_t number, GError **error) {
     loop->before = read_counters();
     runtime->api->event_record(loop->stamps, loop->drained);
     const double idle_ms =
-        runtime_elapsed_ms(runtime, marks_of(loop, number - 1)[MARK_END], loop->drained);
+        runtime_elapsed_ms(runtime, marks_event(&loop->marks, number - 1, MARK_END), loop->drained);
     const double opened_s = loop->before.wall_s - idle_ms / 1e3;
     loop->log->warmup_s = MAX(0, opened_s - loop->phase_start_s);
     loop->phase_start_s = opened_s;
@@ -170,19 +142,17 @@ static bool close_window(Loop *loop, int64_t steps, GError **error) {
 }
 
 static bool fetch(Loop *loop, int64_t number, GError **error) {
-    DeviceEvent *const *marks = marks_of(loop, number);
-    const DeviceApi *api = loop->setup.runtime->api;
     const bool timed = loop->setup.settings->feed != FEED_DEVICE;
     BatchCost cost, *total = &loop->log->cost;
     if (timed)
-        api->event_record(loop->stamps, marks[MARK_WAIT_BEGIN]);
+        record(loop, loop->stamps, number, MARK_WAIT_BEGIN);
     const Stretch stretch = begin(loop, "fetch", number);
     const bool fetched = feeder_fetch(loop->setup.feeder, &cost, error);
     end(loop, stretch);
     if (!fetched)
         return false;
     if (timed)
-        api->event_record(loop->stamps, marks[MARK_WAIT_END]);
+        record(loop, loop->stamps, number, MARK_WAIT_END);
     if (loop->measuring)
         batch_cost_add(total, &cost);
     else
@@ -198,20 +168,20 @@ static void launch(Loop *loop, int64_t number, const ModelInput *input) {
         setup->inject->compute_ms + setup->inject->compute_share * loop->unplanted_ms;
     const Stretch stretch = begin(loop, "launch", number);
     const double start_s = clock_now_s();
-    api->event_record(compute, marks_of(loop, number)[MARK_COMPUTE_BEGIN]);
+    record(loop, compute, number, MARK_COMPUTE_BEGIN);
     if (exchange_of(loop)) {
-        exchange_of(loop)->wait_begin = marks_of(loop, number)[MARK_REDUCE_BEGIN];
-        exchange_of(loop)->wait_end = marks_of(loop, number)[MARK_REDUCE_END];
+        exchange_of(loop)->wait_begin = marks_event(&loop->marks, number, MARK_REDUCE_BEGIN);
+        exchange_of(loop)->wait_end = marks_event(&loop->marks, number, MARK_REDUCE_END);
     }
     if (setup->model) {
         model_launch(setup->model, input);
-        api->copy(compute, &loop->losses[number % RING], setup->model->loss, sizeof(float),
+        api->copy(compute, &loop->losses[number % MARKS_RING], setup->model->loss, sizeof(float),
                   COPY_TO_HOST);
     }
     if (planted_ms > 0)
         api->delay(compute, planted_ms);
-    api->event_record(compute, event_of(loop, number, MARK_COMPUTE_END));
-    loop->planted_ms[number % RING] = loop->log->planted_ms = planted_ms;
+    record(loop, compute, number, MARK_COMPUTE_END);
+    loop->planted_ms[number % MARKS_RING] = loop->log->planted_ms = planted_ms;
     loop->log->steps[number] = (Step){.step = (double)number,
                                       .phase = loop->measuring ? "measure" : "warmup",
                                       .images = input->images,
@@ -232,10 +202,10 @@ static void work_on_host(const Loop *loop, int64_t number) {
 }
 
 static ModelInput send_batch(const Loop *loop, int64_t number) {
-    DeviceEvent *const *marks = marks_of(loop, number);
     const Stretch stretch = begin(loop, "send", number);
     const ModelInput input =
-        feeder_send(loop->setup.feeder, marks[MARK_COPY_BEGIN], marks[MARK_COPY_END]);
+        feeder_send(loop->setup.feeder, marks_event(&loop->marks, number, MARK_COPY_BEGIN),
+                    marks_event(&loop->marks, number, MARK_COPY_END));
     end(loop, stretch);
     return input;
 }
@@ -243,7 +213,8 @@ static ModelInput send_batch(const Loop *loop, int64_t number) {
 // The loss is always on its way to the host, so reading it is a wait and no more.
 static bool wait_for_loss(const Loop *loop, int64_t number, GError **error) {
     Runtime *runtime = loop->setup.runtime;
-    runtime_note(runtime, runtime->api->event_sync(event_of(loop, number, MARK_COMPUTE_END)));
+    runtime_note(runtime,
+                 runtime->api->event_sync(marks_event(&loop->marks, number, MARK_COMPUTE_END)));
     return runtime_check(runtime, error) && check_loss(loop, number, error);
 }
 
@@ -262,16 +233,14 @@ static bool read_back(const Loop *loop, int images, int64_t number, GError **err
 }
 
 static bool do_chore(Loop *loop, Chore chore, int64_t number, GError **error) {
-    Runtime *runtime = loop->setup.runtime;
-    const ChoreCall *call = &loop->setup.chores[chore];
-    if (!is_due(loop, chore, number))
+    if (!window_is_due(loop->setup.settings, chore, number))
         return true;
     const double start_s = clock_now_s();
     const Stretch stretch = begin(loop, timeline_chore_names[chore], number);
     // Weights that have blown up must not replace a good checkpoint.
     const bool ok = (chore != CHORE_CHECKPOINT || wait_for_loss(loop, number, error)) &&
-                    call->run(call->context, number + 1, error);
-    runtime->api->event_record(runtime->compute, event_of(loop, number, MARK_EVALUATED + chore));
+                    chores_do(loop->setup.chores, chore, number + 1, error);
+    record(loop, loop->setup.runtime->compute, number, MARK_EVALUATED + chore);
     end(loop, stretch);
     loop->chores_s += loop->measuring ? clock_now_s() - start_s : 0;
     return ok;
@@ -309,10 +278,8 @@ static bool prepare(Loop *loop, GError **error) {
     loop->log->steps = g_new(Step, window_most_steps(loop->setup.settings));
     loop->stamps = runtime_new_queue(runtime);
     loop->drained = runtime_new_event(runtime);
-    for (int i = 0; i < RING; i++)
-        for (int mark = 0; mark < MARKS; mark++)
-            loop->marks[i][mark] = runtime_new_event(runtime);
-    loop->losses = runtime_alloc_pinned(runtime, RING * sizeof(float));
+    loop->marks = marks_new(runtime, loop->setup.settings, exchange_of(loop) != NULL);
+    loop->losses = runtime_alloc_pinned(runtime, MARKS_RING * sizeof(float));
     return runtime_drain(runtime, error);
 }
 
@@ -338,7 +305,7 @@ bool loop_run(const LoopSetup *setup, LoopLog *log, GError **error) {
                  .timeline = timeline_new(setup->trace)};
     if (!prepare(&loop, error) || !feeder_start(setup->feeder, setup->trace, error))
         return false;
-    setup->runtime->api->event_record(setup->runtime->compute, marks_of(&loop, -1)[MARK_END]);
+    record(&loop, setup->runtime->compute, -1, MARK_END);
     loop.origin_s = loop.phase_start_s = clock_now_s();
     for (int64_t number = 0;; number++) {
         const int64_t steps = number - log->warmup_count;
@@ -352,7 +319,8 @@ bool loop_run(const LoopSetup *setup, LoopLog *log, GError **error) {
             log->warmup_count = number;
             log->backlog_before = feeder_backlog(setup->feeder);
         }
-        if (!read_until(&loop, number - RUN_AHEAD + 1, error) || !take_step(&loop, number, error))
+        if (!read_until(&loop, number - MARKS_RUN_AHEAD + 1, error) ||
+            !take_step(&loop, number, error))
             return false;
     }
 }

@@ -2,29 +2,20 @@
 #ifndef STEPSWEEP_TRAIN_LOOP_H
 #define STEPSWEEP_TRAIN_LOOP_H
 
-#include "harness/model/safetensors.h"
-#include "harness/record/schema.h"
+#include "harness/train/chores.h"
 #include "harness/train/feeder.h"
-#include "harness/train/window.h"
-
-// Does a chore after `steps` steps in all, and returns when the device has finished it.
-typedef bool (*ChoreFunction)(void *context, int64_t steps, GError **error);
-typedef struct {
-    ChoreFunction run;
-    void *context;
-} ChoreCall;
 
 typedef struct {
     Runtime *runtime;
     const Settings *settings;
     const Inject *inject;
     Feeder *feeder;
-    Model *model;             // NULL with model=none
-    Safetensors *dump;        // NULL without --dump
-    double first_step_ms;     // a guess, for --inject compute=N% until a step has been timed
-    ChoreCall chores[CHORES]; // those that have a period
-    Trace *trace;             // NULL without --trace
-    const Team *team;         // NULL with one rank
+    Model *model;         // NULL with model=none
+    Safetensors *dump;    // NULL without --dump
+    double first_step_ms; // a guess, for --inject compute=N% until a step has been timed
+    const Chores *chores; // may be NULL if none has a period
+    Trace *trace;         // NULL without --trace
+    const Team *team;     // NULL with one rank
 } LoopSetup;
 
 typedef struct {

@@ -3,7 +3,7 @@
 #define STEPSWEEP_TRAIN_TIMELINE_H
 
 #include "harness/base/trace.h"
-#include "harness/train/budget.h"
+#include "harness/train/marks.h"
 #include "harness/train/window.h"
 
 extern const char *const timeline_chore_names[CHORES];
@@ -15,7 +15,7 @@ typedef struct {
 // `trace` may be NULL.
 Timeline timeline_new(Trace *trace);
 
-// `origin_s` is when the step before ended, and `mark_ms` is as in budget_split.
+// `origin_s` is when the step before ended, and `mark_ms` is as marks_read gives it.
 void timeline_add_step(const Timeline *timeline, int64_t step, double origin_s,
                        const double mark_ms[MARKS]);
 

@@ -140,17 +140,18 @@ static bool train(Attempt *attempt, GError **error) {
                       &attempt->sampled_from_s, error);
     if (!sampler)
         return false;
-    LoopSetup setup = {.runtime = attempt->runtime,
-                       .settings = attempt->settings,
-                       .inject = &attempt->request->inject,
-                       .feeder = attempt->feeder,
-                       .model = attempt->model,
-                       .dump = attempt->dump,
-                       .first_step_ms = attempt->first_step_ms,
-                       .trace = attempt->trace,
-                       .team = team};
-    const bool ok =
-        chores_start(&attempt->chores, &setup, error) && loop_run(&setup, &attempt->log, error);
+    const LoopSetup setup = {.runtime = attempt->runtime,
+                             .settings = attempt->settings,
+                             .inject = &attempt->request->inject,
+                             .feeder = attempt->feeder,
+                             .model = attempt->model,
+                             .dump = attempt->dump,
+                             .first_step_ms = attempt->first_step_ms,
+                             .chores = &attempt->chores,
+                             .trace = attempt->trace,
+                             .team = team};
+    const bool ok = chores_start(&attempt->chores, attempt->dump, attempt->trace, error) &&
+                    loop_run(&setup, &attempt->log, error);
     attempt->samples = sampler_stop(sampler);
     feeder_stop(attempt->feeder);
     if (ok && team)

@@ -24,6 +24,11 @@ int window_period(const Settings *settings, Chore chore) {
                                      : settings->checkpoint_every_steps;
 }
 
+bool window_is_due(const Settings *settings, Chore chore, int64_t step) {
+    const int period = window_period(settings, chore);
+    return period && (step + 1) % period == 0;
+}
+
 static int64_t common_multiple(int64_t a, int64_t b) {
     int64_t divisor = a;
     for (int64_t rest = b; rest;) {

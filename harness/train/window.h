@@ -9,6 +9,8 @@ typedef enum { CHORE_EVALUATION, CHORE_CHECKPOINT, CHORES } Chore;
 
 // In steps; 0 for never.
 int window_period(const Settings *settings, Chore chore);
+// Whether the step of that number, from 0, ends with the chore.
+bool window_is_due(const Settings *settings, Chore chore, int64_t step);
 
 // The steps after which bursts of batches and chores all repeat.
 int64_t window_cycle(const Settings *settings);
