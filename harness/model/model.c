@@ -241,9 +241,8 @@ void model_unpack_outputs(const Model *model, const void *copy, int images, floa
 
 float *model_read_outputs(const Model *model, int images) {
     const ModelOutputs outputs = model_outputs(model, images);
-    g_autofree void *copy = g_malloc0(outputs.bytes);
+    g_autofree void *copy = runtime_read(model->runtime, outputs.memory, outputs.bytes);
     float *values = g_new(float, (size_t)images *model_classes(model));
-    runtime_download(model->runtime, copy, outputs.memory, outputs.bytes);
     model_unpack_outputs(model, copy, images, values);
     return values;
 }

@@ -1,14 +1,8 @@
 #include "harness/model/runtime.h"
 
-#include <dlfcn.h>
 #include <math.h>
-#include <stdlib.h>
 
-#include "harness/base/built_in.h"
-#include "harness/base/words.h"
-#include "harness/probe/host.h"
 #include "harness/probe/proc.h"
-#include "kernels/modules.h"
 #include "kernels/tensor.h"
 
 typedef struct {
@@ -16,77 +10,6 @@ typedef struct {
     size_t bytes;
     bool pinned, locked;
 } Block;
-
-char *runtime_module_path(const char *module) {
-    g_autofree char *folder = built_in_program_folder();
-    return g_strdup_printf("%s/lib/stepsweep-%s.so", folder, module);
-}
-
-static bool gpu_is_here(void) {
-    static gsize answer; // 1 for no, 2 for yes
-    if (g_once_init_enter(&answer)) {
-        const Host host = host_read("");
-        g_once_init_leave(&answer, 1 + host_has_gpu(&host));
-    }
-    return answer == 2;
-}
-
-const char *runtime_resolve(const char *device, GError **error) {
-    const bool automatic = g_str_equal(device, "auto");
-    if (g_str_equal(device, "cpu") || (automatic && !gpu_is_here()))
-        return words_intern("cpu");
-    g_autofree char *path = runtime_module_path("cuda");
-    if (g_file_test(path, G_FILE_TEST_EXISTS))
-        return words_intern(strchr(device, ':') ? device : "cuda:0");
-    error_set(error, ERROR_INPUT,
-              "device=%s: %sthis build has no CUDA back end; run `make` where nvcc and cuDNN 9 "
-              "are, or give device=cpu to measure the CPU",
-              device, automatic ? "an NVIDIA GPU is here, but " : "");
-    return NULL;
-}
-
-// What CUDA says is often only a symptom: in a container without the GPU, it is "no driver".
-static Runtime *open_gpu(const char *name, int threads, GError **error) {
-    const DeviceOptions options = {(int)strtol(strchr(name, ':') + 1, NULL, 10), threads};
-    g_autoptr(GError) problem = NULL;
-    Runtime *runtime = runtime_open_module("cuda", &options, &problem);
-    if (runtime)
-        return runtime;
-    const Host host = host_read("");
-    const char *obstacle = host_gpu_obstacle(&host);
-    if (error_kind(problem) == ERROR_OUT_OF_MEMORY)
-        g_propagate_error(error, g_steal_pointer(&problem));
-    else
-        error_set(error, ERROR_INPUT, "device=%s: %s%s%s. device=cpu measures the CPU instead",
-                  name, obstacle ? obstacle : "", obstacle ? ". As it is, " : "", problem->message);
-    return NULL;
-}
-
-Runtime *runtime_open(const char *device, int threads, GError **error) {
-    const char *name = runtime_resolve(device, error);
-    if (!name)
-        return NULL;
-    if (g_str_equal(name, "cpu"))
-        return runtime_open_module(modules_for_cpu()[0], &(DeviceOptions){0, threads}, error);
-    return open_gpu(name, threads, error);
-}
-
-Runtime *runtime_open_module(const char *module, const DeviceOptions *options, GError **error) {
-    g_autofree char *path = runtime_module_path(module);
-    modules_prepare();
-    // Never closed: OpenMP's threads outlive the device.
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    const DeviceApi *api = library ? dlsym(library, "stepsweep_device") : NULL;
-    if (api && api->abi == DEVICE_ABI)
-        return runtime_open_api(api, options, error);
-    const char *cause = api ? "it is from another build" : dlerror();
-    error_set(error, ERROR_FAILED, "cannot load the device: %s; %s", cause,
-              g_str_has_prefix(cause, "libcu")
-                  ? "install cuDNN 9 and cuRAND (PyTorch's pip package brings both), or name their "
-                    "folders in LD_LIBRARY_PATH"
-                  : "run `make` again");
-    return NULL;
-}
 
 Runtime *runtime_open_api(const DeviceApi *api, const DeviceOptions *options, GError **error) {
     g_autoptr(Runtime) runtime = g_new(Runtime, 1);
@@ -257,6 +180,12 @@ void runtime_upload(Runtime *runtime, void *to, const void *from, size_t bytes) 
 
 void runtime_download(Runtime *runtime, void *to, const void *from, size_t bytes) {
     copy_now(runtime, to, from, bytes, COPY_TO_HOST);
+}
+
+void *runtime_read(Runtime *runtime, const void *from, size_t bytes) {
+    void *copy = g_malloc0(bytes);
+    runtime_download(runtime, copy, from, bytes);
+    return copy;
 }
 
 double runtime_elapsed_ms(Runtime *runtime, DeviceEvent *from, DeviceEvent *to) {

@@ -24,9 +24,12 @@ typedef struct {
 // What a `device` setting means here: "cpu" or "cuda:N", interned. It starts no driver, and it is
 // ERROR_INPUT if this build has no back end for the device.
 const char *runtime_resolve(const char *device, GError **error);
+// The GPU that many places after a resolved one, or else the same CPU. Interned.
+const char *runtime_later_device(const char *name, int places);
 
-// Of a shared object that this build may have, such as "cuda". Free it.
+// Of a shared object that this build may have, such as "cuda". Free the path.
 char *runtime_module_path(const char *module);
+bool runtime_has_module(const char *module);
 
 // ERROR_INPUT, with the cause and its fix, if the machine is not set up for the device.
 Runtime *runtime_open(const char *device, int threads, GError **error);
@@ -66,6 +69,8 @@ void runtime_free_plan(Runtime *runtime, ConvPlan *plan);
 // Copies on the compute queue, and waits.
 void runtime_upload(Runtime *runtime, void *to, const void *from, size_t bytes);
 void runtime_download(Runtime *runtime, void *to, const void *from, size_t bytes);
+// The same into new memory, which holds zeros after a failure. Free it.
+void *runtime_read(Runtime *runtime, const void *from, size_t bytes);
 
 // Waits for both.
 double runtime_elapsed_ms(Runtime *runtime, DeviceEvent *from, DeviceEvent *to);

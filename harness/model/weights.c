@@ -58,26 +58,21 @@ const char *weights_hash(const Model *model) {
     GChecksum *checksum = id_begin();
     for (guint i = 0; i < model->graph->parameters->len; i++) {
         const Parameter *parameter = graph_parameter(model->graph, (int)i);
-        const size_t bytes = weights_stored_count(parameter) * sizeof(float);
-        g_autofree guchar *values = g_malloc0(bytes);
-        runtime_download(model->runtime, values, model_value_of(model, parameter), bytes);
-        id_add_bulk(checksum, values, bytes);
+        g_autofree float *values = weights_read_stored(model, parameter, false);
+        id_add_bulk(checksum, values, weights_stored_count(parameter) * sizeof *values);
     }
     return id_finish(checksum, 'w');
 }
 
 float *weights_read_stored(const Model *model, const Parameter *parameter, bool gradient) {
     const size_t count = weights_stored_count(parameter);
-    float *stored = g_new0(float, count);
-    if (!gradient) {
-        runtime_download(model->runtime, stored, model_value_of(model, parameter),
-                         count * sizeof *stored);
-        return stored;
-    }
+    if (!gradient)
+        return runtime_read(model->runtime, model_value_of(model, parameter),
+                            count * sizeof(float));
     const Dtype dtype = parameter->group == GROUP_WEIGHTS ? model->dtype : DTYPE_F32;
-    g_autofree void *raw = g_malloc0(count * dtype_bytes(dtype));
-    runtime_download(model->runtime, raw, model_gradient_of(model, parameter),
-                     count * dtype_bytes(dtype));
+    g_autofree void *raw = runtime_read(model->runtime, model_gradient_of(model, parameter),
+                                        count * dtype_bytes(dtype));
+    float *stored = g_new(float, count);
     dtype_unpack(dtype, stored, raw, count);
     const float scale = model_read_scaler(model).gradient_scale;
     for (size_t i = 0; i < count; i++)

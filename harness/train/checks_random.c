@@ -29,8 +29,7 @@ bool check_noise(Checker *checker, size_t count, GError **error) {
     operand_download(checker, other);
     memcpy(again->host, first->host, count * sizeof(double));
     operand_compare(checker, "the same seed's value", again, 0);
-    g_autofree uint8_t *levels = g_malloc0(bytes);
-    runtime_download(checker->runtime, levels, raw, bytes);
+    g_autofree uint8_t *levels = runtime_read(checker->runtime, raw, bytes);
     double mean = 0, square = 0, product = 0, level = 0;
     for (size_t i = 0; i < count; i++) {
         mean += first->host[i] / (double)count;

@@ -2,7 +2,8 @@
 
 #include "harness/base/file.h"
 #include "harness/config/value.h"
-#include "harness/data/resize.h"
+#include "harness/data/channels.h"
+#include "harness/data/source.h"
 #include "harness/model/checkpoint.h"
 #include "harness/train/window.h"
 #include "kernels/reference/reference.h"
@@ -31,12 +32,6 @@ static void add_numbered(Safetensors *dump, const char *what, int64_t number, Sa
     safetensors_add(dump, name, type, rank, shape, values);
 }
 
-static float *download(Runtime *runtime, const float *on_device, size_t count) {
-    float *values = g_new0(float, count);
-    runtime_download(runtime, values, on_device, count * sizeof *values);
-    return values;
-}
-
 Safetensors *dump_begin(const Settings *settings, const Model *model) {
     Safetensors *dump = safetensors_new();
     for (int i = 0; i < settings_count; i++)
@@ -46,7 +41,8 @@ Safetensors *dump_begin(const Settings *settings, const Model *model) {
         checkpoint_add_state(dump, model, "initial.", 0);
     if (model && model->class_weights)
         safetensors_add(dump, "class_weights", SAFETENSORS_F32, 1, &(int64_t){model_classes(model)},
-                        download(model->runtime, model->class_weights, model_classes(model)));
+                        runtime_read(model->runtime, model->class_weights,
+                                     model_classes(model) * sizeof(float)));
     return dump;
 }
 
@@ -60,15 +56,11 @@ static float *to_planes(const float *interleaved, size_t images, size_t plane, s
     return planar;
 }
 
-static float *download_bytes(Runtime *runtime, const void *on_device, size_t count, int channels) {
-    float scale[IMAGE_COLOURS], shift[IMAGE_COLOURS], *values = g_new0(float, count);
-    g_autofree uint8_t *bytes = g_malloc0(count);
-    resize_normalisation(scale, shift);
-    runtime_download(runtime, bytes, on_device, count);
-    for (size_t i = 0; i < count; i++) {
-        const size_t colour = i % channels % IMAGE_COLOURS;
-        values[i] = (float)bytes[i] * scale[colour] + shift[colour];
-    }
+static float *read_normalised(Runtime *runtime, const void *on_device, size_t pixels,
+                              int channels) {
+    g_autofree uint8_t *bytes = runtime_read(runtime, on_device, pixels * channels);
+    float *values = g_new(float, pixels *channels);
+    channels_normalise(bytes, pixels, channels, values);
     return values;
 }
 
@@ -77,20 +69,20 @@ static void add_input(Safetensors *dump, const char *what, int64_t number, Runti
                       const Settings *settings, const ModelInput *input) {
     const InputShape sample = value_input_shape(settings);
     const size_t plane = (size_t)sample.side * sample.side;
-    const size_t count = input->images * plane * sample.channels;
-    g_autofree float *values = settings->normalize == NORMALIZE_HOST
-                                   ? download(runtime, input->pixels, count)
-                                   : download_bytes(runtime, input->pixels, count, sample.channels);
+    const size_t pixels = input->images * plane;
+    g_autofree float *values =
+        settings->normalize == NORMALIZE_HOST
+            ? runtime_read(runtime, input->pixels, pixels * sample.channels * sizeof(float))
+            : read_normalised(runtime, input->pixels, pixels, sample.channels);
     const int64_t shape[] = {input->images, sample.channels, sample.side, sample.side};
-    const bool rows = settings->model == MODEL_MLP && settings->features != AUTO;
-    add_numbered(dump, what, number, SAFETENSORS_F32, rows ? 2 : 4, shape,
+    add_numbered(dump, what, number, SAFETENSORS_F32, source_wants_rows(settings) ? 2 : 4, shape,
                  to_planes(values, input->images, plane, sample.channels));
 }
 
 static void add_target(Safetensors *dump, int64_t step, Runtime *runtime, const Model *model,
                        const ModelInput *input) {
-    g_autofree int32_t *labels = g_new0(int32_t, input->images);
-    runtime_download(runtime, labels, input->labels, input->images * sizeof *labels);
+    g_autofree int32_t *labels =
+        runtime_read(runtime, input->labels, input->images * sizeof(int32_t));
     if (!model || model->settings.loss != LOSS_MSE) {
         int64_t *wide = g_new(int64_t, input->images);
         for (int i = 0; i < input->images; i++)
@@ -130,7 +122,8 @@ void dump_step(Safetensors *dump, Runtime *runtime, const Settings *settings, co
     add_target(dump, step, runtime, model, input);
     if (!model)
         return;
-    add_numbered(dump, "loss", step, SAFETENSORS_F32, 0, NULL, download(runtime, model->loss, 1));
+    add_numbered(dump, "loss", step, SAFETENSORS_F32, 0, NULL,
+                 runtime_read(runtime, model->loss, sizeof(float)));
     for (int i = 0; i < (int)model->graph->layers->len; i++)
         if (graph_layer(model->graph, i)->kind == LAYER_DROPOUT)
             add_mask(dump, step, model, i, input->images);

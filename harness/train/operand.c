@@ -97,9 +97,8 @@ void operand_upload(Checker *checker, Operand *operand) {
 
 static float *read_device(Checker *checker, const Operand *operand) {
     const size_t bytes = operand->count * dtype_bytes(operand->dtype);
-    g_autofree void *packed = g_malloc0(bytes);
+    g_autofree void *packed = runtime_read(checker->runtime, operand->device, bytes);
     float *values = g_new(float, operand->count);
-    runtime_download(checker->runtime, packed, operand->device, bytes);
     dtype_unpack(operand->dtype, values, packed, operand->count);
     return values;
 }

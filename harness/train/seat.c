@@ -1,7 +1,6 @@
 #include "harness/train/seat.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "harness/base/text.h"
 #include "harness/base/words.h"
@@ -9,18 +8,12 @@
 #include "harness/train/teamwork.h"
 
 // A node's ranks take its GPUs in order, from the one that `device` names.
-static const char *own_device(const char *first, const Team *team) {
-    const char *colon = strchr(first, ':');
-    return colon && team ? words("cuda:%ld", strtol(colon + 1, NULL, 10) + team->local_rank)
-                         : first;
-}
-
 static Runtime *open_own(const Team *team, int threads, Trial *trial, GError **error) {
     const char *first = runtime_resolve(trial->settings.device, error);
     if (!first)
         return NULL;
     g_autoptr(GError) problem = NULL;
-    const char *own = own_device(first, team);
+    const char *own = runtime_later_device(first, team ? team->local_rank : 0);
     Runtime *runtime = runtime_open(own, threads, &problem);
     if (runtime)
         trial->device_used = own;
@@ -44,8 +37,6 @@ static void divide_cores(Seat *seat, const Team *team, const Settings *settings,
 }
 
 bool seat_take(Seat *seat, const Team *team, Trial *trial, GString *notes, GError **error) {
-    static const char *const bind_names[] = {
-        [BIND_NEAR] = "near", [BIND_NONE] = "none", [BIND_FAR] = "far"};
     const Settings *settings = &trial->settings;
     const int sharers = team ? teamwork_sharers(team).count : 1;
     Topology whole, own;
@@ -68,7 +59,7 @@ bool seat_take(Seat *seat, const Team *team, Trial *trial, GString *notes, GErro
     own = whole;
     if ((team || bound != BIND_NONE) && !topology_read(&own, error))
         return false;
-    trial->bind_used = bind_names[bound];
+    trial->bind_used = settings_find("bind", NULL)->choices[bound];
     trial->measures.threads_used = threads;
     trial->measures.usable_cores = fmin(own.usable_cores, whole.usable_cores / sharers);
     runtime_note(runtime, runtime->api->check_precision(runtime->device, settings->precision));

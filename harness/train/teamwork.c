@@ -2,14 +2,12 @@
 
 #include <dlfcn.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "harness/train/pace.h"
 
 bool teamwork_is_built(void) {
-    g_autofree char *path = runtime_module_path("mpi");
-    return g_file_test(path, G_FILE_TEST_EXISTS);
+    return runtime_has_module("mpi");
 }
 
 const Team *teamwork_join(GError **error) {
@@ -105,8 +103,7 @@ static void share_statistics(const Team *team, const Model *model) {
     const size_t bytes = sizeof(float) * model->graph->group_counts[GROUP_STATISTICS];
     if (!bytes)
         return;
-    g_autofree void *statistics = g_malloc0(bytes);
-    runtime_download(model->runtime, statistics, model->statistics, bytes);
+    g_autofree void *statistics = runtime_read(model->runtime, model->statistics, bytes);
     team->broadcast(statistics, bytes);
     runtime_upload(model->runtime, model->statistics, statistics, bytes);
 }
