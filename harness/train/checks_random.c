@@ -8,10 +8,8 @@
 // Of a sample, against what its distribution has, within five standard errors.
 static void expect_mean(Checker *checker, const char *name, double mean, double wanted,
                         double deviation, size_t count) {
-    checker->comparisons++;
-    if (!(fabs(mean - wanted) <= 5 * deviation / sqrt((double)count)) && !checker->runtime->failure)
-        error_set(&checker->runtime->failure, ERROR_FAILED, "the %s is %g, not about %g", name,
-                  mean, wanted);
+    checker_expect(checker, fabs(mean - wanted) <= 5 * deviation / sqrt((double)count),
+                   "the %s is %g, not about %g", name, mean, wanted);
 }
 
 bool check_noise(Checker *checker, size_t count, GError **error) {

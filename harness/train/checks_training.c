@@ -59,25 +59,20 @@ typedef struct {
 static void expect_scaler(Checker *checker, const LossScaler *on_device, const LossScaler *wanted) {
     LossScaler got = {0};
     runtime_download(checker->runtime, &got, on_device, sizeof got);
-    checker->comparisons++;
-    if (!checker->runtime->failure &&
-        (got.scale != wanted->scale || got.gradient_scale != wanted->gradient_scale ||
-         got.overflowed || got.clean_steps != wanted->clean_steps ||
-         got.skipped_steps != wanted->skipped_steps))
-        error_set(
-            &checker->runtime->failure, ERROR_FAILED,
-            "the loss scale is %g after %d clean steps and %d skipped, not %g after %d and %d",
-            got.scale, got.clean_steps, got.skipped_steps, wanted->scale, wanted->clean_steps,
-            wanted->skipped_steps);
+    checker_expect(
+        checker,
+        got.scale == wanted->scale && got.gradient_scale == wanted->gradient_scale &&
+            !got.overflowed && got.clean_steps == wanted->clean_steps &&
+            got.skipped_steps == wanted->skipped_steps,
+        "the loss scale is %g after %d clean steps and %d skipped, not %g after %d and %d",
+        got.scale, got.clean_steps, got.skipped_steps, wanted->scale, wanted->clean_steps,
+        wanted->skipped_steps);
 }
 
 static void expect_steps(Checker *checker, const int64_t *on_device, int64_t wanted) {
     int64_t got = 0;
     runtime_download(checker->runtime, &got, on_device, sizeof got);
-    checker->comparisons++;
-    if (!checker->runtime->failure && got != wanted)
-        error_set(&checker->runtime->failure, ERROR_FAILED, "it counts %d steps, not %d", (int)got,
-                  (int)wanted);
+    checker_expect(checker, got == wanted, "it counts %d steps, not %d", (int)got, (int)wanted);
 }
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "harness/train/operand.h"
 
 #include <math.h>
+#include <stdarg.h>
 
 #include "kernels/tensor.h"
 
@@ -18,6 +19,17 @@ Checker checker_new(Runtime *runtime, Precision precision, uint64_t seed) {
                      .dtype = dtype_of_precision(precision),
                      .random = random_stream(RANDOM_CHECKS, seed, precision, 0),
                      .operands = g_ptr_array_new_with_free_func(g_free)};
+}
+
+void checker_expect(Checker *checker, bool holds, const char *format, ...) {
+    checker->comparisons++;
+    if (holds || checker->runtime->failure)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    error_set(&checker->runtime->failure, ERROR_FAILED, "%s", text);
 }
 
 bool checker_settle(Checker *checker, const char *what, GError **error) {

@@ -25,6 +25,8 @@ typedef struct {
 } Operand;
 
 Checker checker_new(Runtime *runtime, Precision precision, uint64_t seed);
+// Counts a comparison. Unless it `holds`, the text is the failure, if that is the first.
+void checker_expect(Checker *checker, bool holds, const char *format, ...) G_GNUC_PRINTF(3, 4);
 // Fails if an operator wrote past the end of an operand, and frees them all. The error is given
 // `what` was being checked.
 bool checker_settle(Checker *checker, const char *what, GError **error);

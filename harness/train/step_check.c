@@ -43,13 +43,11 @@ static GPtrArray *read_values(const Model *model) {
 }
 
 static void judge(Checker *checker, const char *what, const char *name, double off, double limit) {
-    checker->comparisons++;
+    checker_expect(checker, off <= limit,
+                   "%s%s is %.3g of its size from the reference's, and the limit is %g", what, name,
+                   off, limit);
     if (off <= limit)
         checker->worst_share = MAX(checker->worst_share, off / limit);
-    else if (!checker->runtime->failure)
-        error_set(&checker->runtime->failure, ERROR_FAILED,
-                  "%s%s is %.3g of its size from the reference's, and the limit is %g", what, name,
-                  off, limit);
 }
 
 // Relative to how far `wanted` lies from `origin`, or from zero.
