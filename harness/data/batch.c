@@ -163,7 +163,7 @@ static bool make_pixels(Builder *builder, Draw draw, uint8_t *pixels, int32_t *l
                         BatchCost *cost, double *since_s, GError **error) {
     const Settings *settings = builder->settings;
     const Dataset *dataset = builder->dataset;
-    if (!*dataset->root) {
+    if (dataset_is_noise(dataset)) {
         Random random = dataset_noise(draw.index);
         *label = (int32_t)random_below(&random, dataset->labels_used);
         random_fill_bytes(&random, pixels, sample_values(settings));

@@ -13,8 +13,8 @@
 typedef struct {
     double total_ms, read_ms, decode_ms, transform_ms, cpu_ms;
     int bad_files;
-    int64_t cold_reads,
-        cached_reads; // with page_cache=cold: files that came from a disk, and others
+    // With page_cache=cold: files that came from a disk, and the others.
+    int64_t cold_reads, cached_reads;
 } BatchCost;
 
 void batch_cost_add(BatchCost *total, const BatchCost *cost);

@@ -10,33 +10,6 @@
 // pack's format, files, width, height and colours.
 #define BLOCK_TYPE "(aysxiiaayaiatayiaayiii)"
 
-FileList *file_list_new(void) {
-    FileList *files = g_new(FileList, 1);
-    *files = (FileList){g_array_new(FALSE, FALSE, sizeof(int32_t)),
-                        g_array_new(FALSE, FALSE, sizeof(uint64_t)), g_string_new(NULL)};
-    return files;
-}
-
-void file_list_add(FileList *files, const char *name, int label) {
-    const uint64_t offset = files->names->len;
-    g_array_append_val(files->labels, label);
-    if (!name)
-        return;
-    g_array_append_val(files->name_offsets, offset);
-    g_string_append_len(files->names, name, (gssize)strlen(name) + 1);
-}
-
-const char *file_list_name(const FileList *files, int64_t index) {
-    return files->names->str + g_array_index(files->name_offsets, uint64_t, index);
-}
-
-void file_list_free(FileList *files) {
-    g_array_unref(files->labels);
-    g_array_unref(files->name_offsets);
-    g_string_free(files->names, TRUE);
-    g_free(files);
-}
-
 static GVariant *array_of(const GVariantType *type, GArray *array) {
     return g_variant_new_fixed_array(type, array->data, array->len,
                                      g_array_get_element_size(array));
@@ -125,6 +98,10 @@ void dataset_free(Dataset *dataset) {
     g_free(dataset);
 }
 
+bool dataset_is_noise(const Dataset *dataset) {
+    return !*dataset->root;
+}
+
 Random dataset_noise(int64_t index) {
     return random_stream(RANDOM_PIXELS, 0, index, 0);
 }
@@ -133,7 +110,8 @@ int64_t *dataset_count_labels(const Dataset *dataset) {
     int64_t *counts = g_new0(int64_t, MAX(dataset->classes, dataset->labels_used));
     for (int64_t i = 0; i < dataset->images; i++) {
         Random random = dataset_noise(i);
-        counts[*dataset->root ? dataset->labels[i] : random_below(&random, dataset->labels_used)]++;
+        counts[dataset_is_noise(dataset) ? random_below(&random, dataset->labels_used)
+                                         : dataset->labels[i]]++;
     }
     return counts;
 }
@@ -147,9 +125,13 @@ size_t dataset_record_bytes(const Pack *pack) {
 }
 
 bool dataset_has_files(const Dataset *dataset) {
-    return *dataset->root && dataset->pack.format == PACK_NONE;
+    return !dataset_is_noise(dataset) && dataset->pack.format == PACK_NONE;
+}
+
+const char *dataset_name(const Dataset *dataset, int64_t index) {
+    return dataset->names + dataset->name_offsets[index];
 }
 
 char *dataset_path(const Dataset *dataset, int64_t index) {
-    return g_build_filename(dataset->root, dataset->names + dataset->name_offsets[index], NULL);
+    return g_build_filename(dataset->root, dataset_name(dataset, index), NULL);
 }

@@ -6,6 +6,7 @@
 
 #include "harness/base/error.h"
 #include "harness/base/random.h"
+#include "harness/data/file_list.h"
 
 typedef enum { PACK_NONE, PACK_IDX, PACK_CIFAR_10, PACK_CIFAR_100 } PackFormat;
 
@@ -21,7 +22,7 @@ typedef struct {
     int fd;           // of the file in memory
     GBytes *contents; // its mapping, which the pointers below point into
     GVariant *block;  // the index there
-    const char *root; // empty where there are no files, and the pixels are noise
+    const char *root; // empty for noise
     const char *fingerprint;
     int64_t images;
     int labels_used; // labels run from 0 to one below this
@@ -33,20 +34,6 @@ typedef struct {
     Pack pack; // in place of the names, unless its format is PACK_NONE
 } Dataset;
 
-// The files of a dataset while it is being listed.
-typedef struct {
-    GArray *labels;       // int32_t
-    GArray *name_offsets; // uint64_t
-    GString *names;       // paths below the root, each with its terminator
-} FileList;
-
-FileList *file_list_new(void);
-// A pack's records have NULL for a name.
-void file_list_add(FileList *files, const char *name, int label);
-const char *file_list_name(const FileList *files, int64_t index);
-void file_list_free(FileList *files);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileList, file_list_free)
-
 // Takes everything but the files from `header`. Without files, `header->images` is the count.
 // Of a pack's `header->images` records it takes one for each label, as dataset_spread picks them.
 Dataset *dataset_new(const Dataset *header, const FileList *files, GError **error);
@@ -55,7 +42,9 @@ Dataset *dataset_map(int fd, GError **error);
 void dataset_free(Dataset *dataset);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dataset, dataset_free)
 
-// Where there are no files: the stream that a sample's label, and then its bytes, are drawn from.
+// Whether its pixels are made up as they are drawn.
+bool dataset_is_noise(const Dataset *dataset);
+// Of such a dataset: the stream that a sample's label, and then its bytes, are drawn from.
 Random dataset_noise(int64_t index);
 
 // The images of each label, with zeros up to `classes`. Free it.
@@ -65,7 +54,8 @@ int64_t dataset_spread(int64_t nth, int64_t wanted, int64_t all);
 size_t dataset_record_bytes(const Pack *pack);
 // Whether each image is a file of its own, which is read when it is drawn.
 bool dataset_has_files(const Dataset *dataset);
-// Of such a dataset. Free it.
+// Of such a dataset: below the root, and whole. Free the path.
+const char *dataset_name(const Dataset *dataset, int64_t index);
 char *dataset_path(const Dataset *dataset, int64_t index);
 
 #endif

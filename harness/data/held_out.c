@@ -38,13 +38,11 @@ static Dataset *part_of_training(const Settings *settings, const Dataset *traini
                                : settings->eval_size;
     Dataset header = *training;
     g_autoptr(FileList) files = file_list_new();
-    if (!*training->root)
+    if (dataset_is_noise(training))
         header.images = wanted;
-    for (int64_t i = 0; *training->root && i < wanted; i++) {
+    for (int64_t i = 0; !dataset_is_noise(training) && i < wanted; i++) {
         const int64_t index = dataset_spread(i, wanted, training->images);
-        file_list_add(files,
-                      dataset_has_files(training) ? training->names + training->name_offsets[index]
-                                                  : NULL,
+        file_list_add(files, dataset_has_files(training) ? dataset_name(training, index) : NULL,
                       training->labels[index]);
     }
     return dataset_new(&header, files, error);

@@ -4,6 +4,7 @@
 #include "harness/base/words.h"
 #include "harness/config/value.h"
 #include "harness/data/cifar.h"
+#include "harness/data/folder.h"
 #include "harness/data/idx.h"
 #include "harness/data/pack_files.h"
 #include "harness/data/scene.h"
@@ -21,10 +22,9 @@ static bool regresses(const Settings *settings) {
 
 const char *source_key(const Settings *settings) {
     const Size size = source_is_generated(settings) ? settings->source_size : (Size){0};
-    g_autofree char *key = g_strdup_printf(
-        "%d %d %d %d %dx%d %s", settings->classes, regresses(settings), source_wants_rows(settings),
-        settings->dataset_size, size.width, size.height, settings->data);
-    return words_intern(key);
+    return words("%d %d %d %d %dx%d %s", settings->classes, regresses(settings),
+                 source_wants_rows(settings), settings->dataset_size, size.width, size.height,
+                 settings->data);
 }
 
 bool source_is_generated(const Settings *settings) {
@@ -145,15 +145,15 @@ const Listing *source_list_once(Shelf *shelf, const char *setting, const char *p
 
 static bool check_fit(const Settings *settings, const Listing *listing, GError **error) {
     const int classes = (int)listing->class_names->len;
-    const guint all = listing->files->labels->len;
+    const int64_t all = listing_images(listing);
     if (settings->classes != AUTO && settings->classes < classes && !regresses(settings))
         return FAIL(error, ERROR_INPUT,
                     "classes=%d, but %s has %d; leave classes out to use them all",
                     settings->classes, settings->data, classes);
-    return (guint)settings->dataset_size <= all ||
-           FAIL(error, ERROR_INPUT,
-                "dataset_size=%d, but %s has %u images; use dataset_size=auto for all of them",
-                settings->dataset_size, settings->data, all);
+    return settings->dataset_size <= all || FAIL(error, ERROR_INPUT,
+                                                 "dataset_size=%d, but %s has %" G_GINT64_FORMAT
+                                                 " images; use dataset_size=auto for all of them",
+                                                 settings->dataset_size, settings->data, all);
 }
 
 static Dataset *open_path(const Settings *settings, Shelf *shelf, Announce announce,

@@ -2,8 +2,9 @@
 #ifndef STEPSWEEP_DATA_SOURCE_H
 #define STEPSWEEP_DATA_SOURCE_H
 
-#include "harness/data/folder.h"
 #include "harness/data/generated.h"
+#include "harness/data/listing.h"
+#include "harness/data/location.h"
 
 // Equal, and interned, for settings that give the same dataset.
 const char *source_key(const Settings *settings);

@@ -11,8 +11,7 @@ static int add_small_cnn(Graph *graph) {
 }
 
 static const char *module_name(int place) {
-    g_autofree char *name = g_strdup_printf(NETWORK_HEAD ".%d", place);
-    return words_intern(name);
+    return words(NETWORK_HEAD ".%d", place);
 }
 
 // `place` counts the modules of PyTorch's nn.Sequential, in which a ReLU is one too.

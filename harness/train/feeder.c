@@ -57,7 +57,7 @@ int feeder_slots(const Feeder *feeder) {
 
 // Noise that would only be copied to the device is made there.
 static bool made_on_device(const Feeder *feeder) {
-    return feeder->settings.feed == FEED_DEVICE && !*feeder->dataset->root;
+    return feeder->settings.feed == FEED_DEVICE && dataset_is_noise(feeder->dataset);
 }
 
 static void allocate(Feeder *feeder) {

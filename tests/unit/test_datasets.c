@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "harness/base/words.h"
+#include "harness/data/folder.h"
 #include "tests/support/support.h"
 
 static void touch(const char *root, const char *names) {
