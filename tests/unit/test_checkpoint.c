@@ -105,8 +105,9 @@ TEST(another_models_file_is_refused_by_the_name_of_a_tensor) {
 
 static const char *write_bytes(const void *bytes, size_t count) {
     const char *path = support_path("made.safetensors");
-    assert_works(g_file_set_contents_full(path, bytes, (gssize)count,
-                                          G_FILE_SET_CONTENTS_CONSISTENT, 0666, &error));
+    unlink(path); // ext4 would flush a file that takes another's place
+    assert_works(g_file_set_contents_full(path, bytes, (gssize)count, G_FILE_SET_CONTENTS_NONE,
+                                          0666, &error));
     return path;
 }
 
