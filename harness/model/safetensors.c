@@ -5,6 +5,7 @@
 #include <glib/gstdio.h>
 #include <jansson.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "harness/base/file.h"
 
@@ -66,12 +67,12 @@ static bool write_to(const Safetensors *file, int fd) {
 bool safetensors_save(const Safetensors *file, const char *path, GError **error) {
     g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
     const int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
-    const bool ok = fd >= 0 && write_to(file, fd) && g_rename(draft, path) == 0;
+    bool ok = fd >= 0 && write_to(file, fd);
+    // NFS may report a full disk only when the file is closed.
+    ok = fd >= 0 && close(fd) == 0 && ok && g_rename(draft, path) == 0;
     if (!ok)
         error_set(error, ERROR_FAILED, "cannot write %s: %s", path, g_strerror(errno));
     if (fd >= 0 && !ok)
         g_unlink(draft);
-    if (fd >= 0)
-        g_close(fd, NULL);
     return ok;
 }
