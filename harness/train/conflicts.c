@@ -40,6 +40,8 @@ void conflicts_note_idle(const Settings *settings, const Dataset *dataset, const
     else if (!held_out_wanted(settings))
         note_any(settings, "eval_size eval_no_grad",
                  "nothing is evaluated without eval_every_steps or eval_data", notes);
+    if (settings->optimizer == OPTIMIZER_ADAM)
+        note_any(settings, "momentum", "it is SGD's, and Adam keeps PyTorch's betas", notes);
     if (settings->ranks == 1)
         note_any(settings, "sync_bn", "there is only one rank", notes);
     else if (settings->model > MODEL_RESNET152)

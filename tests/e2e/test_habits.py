@@ -204,3 +204,6 @@ class Habits(Case):
             self.assertIn(said, row["message"])
         row = self.trial(NO_MODEL, "read_back=loss checkpoint_every_steps=1")
         self.assertIn("checkpoint_every_steps=1 did not take effect", row["message"])
+        row = self.trial(ROWS, "optimizer=adam momentum=0.5")
+        self.assertIn("momentum=0.5 did not take effect", row["message"])
+        self.assertNotIn("momentum", self.trial(ROWS, "momentum=0.5")["message"])
