@@ -1,8 +1,6 @@
 // The checks of the layers.
 #include "harness/train/checks.h"
 
-#include <math.h>
-
 #include "kernels/reference/reference.h"
 #include "kernels/tensor.h"
 

@@ -17,7 +17,7 @@ static Runtime *open_own(const Team *team, int threads, Trial *trial, GError **e
     Runtime *runtime = runtime_open(own, threads, &problem);
     if (runtime)
         trial->device_used = own;
-    else if (own != first && error_kind(problem) == ERROR_INPUT)
+    else if (team && own != first && error_kind(problem) == ERROR_INPUT)
         error_set(error, ERROR_UNSUPPORTED, "%d ranks on %s need a GPU each; %s", team->local_count,
                   g_get_host_name(), problem->message);
     else
