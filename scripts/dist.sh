@@ -26,11 +26,12 @@ take_licence() {
         field license >"$top/licences/$package/SPDX"
         texts=$(field extracted_package_dir)/info/licenses
         [ ! -d "$texts" ] || cp -R "$texts/." "$top/licences/$package"
-    elif package=$(dpkg -S "*/${1##*/}" 2>/dev/null | sed 's/: .*//; 1q') && [ -n "$package" ]; then
+    elif package=$(echo "$debian_owners" | awk -F ': ' -v file="$1" '$2 == file || "/usr" $2 == file {print $1; exit}') &&
+        [ -n "$package" ]; then
         version=$(dpkg-query -W -f '${Version}' "$package") package=${package%:*}
         mkdir -p "$top/licences/$package"
         cp "/usr/share/doc/$package/copyright" "$top/licences/$package" || return
-        cp -RL /usr/share/common-licenses "$top/licences"
+        [ -d "$top/licences/common-licenses" ] || cp -RL /usr/share/common-licenses "$top/licences"
     elif package=$(rpm -qf --qf '%{NAME}' "$1" 2>/dev/null); then
         version=$(rpm -qf --qf '%{VERSION}' "$1")
         mkdir -p "$top/licences/$package"
@@ -43,11 +44,11 @@ take_licence() {
     echo "$package $version"
 }
 
+taken=$build/dist/taken
+: >"$taken"
 bundle() {
-    file=$(realpath "$2")
-    cp "$file" "$top/lib/$1/${2##*/}"
-    owner=$(take_licence "$file")
-    printf '%-28s %s\n' "${2##*/}" "$owner" >>"$top/licences/LIST"
+    cp "$2" "$top/lib/$1/${2##*/}"
+    echo "${2##*/} $(realpath "$2")" >>"$taken"
 }
 
 cat >"$top/licences/LIST" <<'END'
@@ -87,6 +88,13 @@ loader=$(ldd "$build/stepsweep" | awk '$1 ~ /^\/.*ld-linux/ {print $1}')
     *) bundle bundled "$library" ;;
     esac
 done
+
+# dpkg takes long to start, and may know a file by its path from before /lib moved into /usr.
+debian_owners=$(sed 's/^[^ ]* //; p; s|^/usr||' "$taken" | xargs -d '\n' dpkg -S 2>/dev/null) || true
+while read -r library file; do
+    owner=$(take_licence "$file")
+    printf '%-28s %s\n' "$library" "$owner" >>"$top/licences/LIST"
+done <"$taken"
 
 if [ -e "$top/lib/stepsweep-cuda.so" ]; then
     cat >>"$top/licences/LIST" <<'END'

@@ -53,10 +53,10 @@ can_use_apt() {
 }
 
 install_with_apt() {
-    say "installing with apt: $*"
+    say "installing them with apt"
     $as_root apt-get update -qq >&2 || say "apt-get update failed; trying the lists that are there"
     $as_root env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y -qq --no-install-recommends "$@" >&2
+        apt-get install -y -qq --no-install-recommends "$@" >/dev/null
 }
 
 find_conda() {

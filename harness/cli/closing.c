@@ -17,7 +17,7 @@
 #include "harness/report/scaling.h"
 #include "harness/report/tables.h"
 #include "harness/report/tuned.h"
-#include "harness/sweep/child.h"
+#include "harness/sweep/interrupt.h"
 
 // The rest is in results.csv.
 enum { MOST_ROWS = 64 };
@@ -35,12 +35,11 @@ static void print_heading(const Run *run) {
 }
 
 static void print_table(const char *title, Table table) {
-    g_autofree char *line = text_one_line(title);
     if (table_rows(&table) == 0) {
         table_clear(&table);
         return;
     }
-    printf("\n%s\n", line);
+    terminal_heading(title);
     table_finish(&table);
 }
 
@@ -107,7 +106,7 @@ bool closing_deliver(Report *report, GError **error) {
     if (!report_write_results(report, error) || !tuned_write_case(report, error))
         return false;
     g_autoptr(GError) problem = NULL;
-    if (child_interruption())
+    if (interrupt_caught())
         error_set(&problem, ERROR_UNSUPPORTED,
                   "no plots, because the run was interrupted; `stepsweep report` draws them");
     else

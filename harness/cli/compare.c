@@ -3,7 +3,8 @@
 
 #include "harness/base/text.h"
 #include "harness/cli/commands.h"
-#include "harness/cli/outline.h"
+#include "harness/cli/place.h"
+#include "harness/cli/prose.h"
 #include "harness/cli/terminal.h"
 #include "harness/record/runs.h"
 #include "harness/report/comparison_files.h"
@@ -20,13 +21,13 @@ static bool carry_out(const Options *options, int *status, GError **error) {
         return FAIL(error, ERROR_INPUT,
                     "compare takes two or more run folders, or a folder of them");
     g_autoptr(Comparison) comparison = comparison_new(runs);
-    if (!outline_make_folder(out, error))
+    if (!place_make(out, error))
         return false;
     g_autoptr(Outline) outline = comparison_outline(comparison);
     g_autoptr(GError) unplotted = NULL;
     // The files come first, in case what reads the tables has gone away.
     const bool written = comparison_write_files(comparison, outline, out, &unplotted, error);
-    outline_print(outline);
+    prose_print_findings(outline);
     g_autofree char *folder = text_one_line(out);
     if (written)
         printf("\nCSV files%s and compare.html are in %s\n", unplotted ? "" : ", plots", folder);

@@ -3,7 +3,8 @@
 
 #include "harness/base/text.h"
 #include "harness/cli/commands.h"
-#include "harness/cli/outline.h"
+#include "harness/cli/place.h"
+#include "harness/cli/prose.h"
 #include "harness/cli/terminal.h"
 #include "harness/record/runs.h"
 #include "harness/report/gate_files.h"
@@ -59,12 +60,12 @@ static int deliver(const Gate *gate, const char *out, const char *run) {
     g_autoptr(GError) unplotted = NULL;
     g_autoptr(GError) error = NULL;
     const bool written = (out || g_file_test(manifest, G_FILE_TEST_EXISTS)) &&
-                         outline_make_folder(folder, &error) &&
+                         place_make(folder, &error) &&
                          gate_write_files(gate, outline, folder, &unplotted, &error);
     if (gate->verdict == GATE_BAD_INPUT)
         terminal_note(gate->refusal);
     else
-        outline_print(outline);
+        prose_print_findings(outline);
     g_autofree char *shown = text_one_line(folder);
     if (written && !gate->refusal)
         printf("\nsummary.md, junit.xml, benchmark.json and gate.html are in %s\n", shown);

@@ -9,6 +9,7 @@
 #include "harness/cli/overview.h"
 #include "harness/cli/terminal.h"
 #include "harness/sweep/crew.h"
+#include "harness/sweep/interrupt.h"
 #include "harness/sweep/launch.h"
 #include "harness/sweep/survey.h"
 
@@ -52,6 +53,6 @@ int main(int argc, char **argv) {
         fprintf(stderr, "stepsweep: cannot write the results: %s\n", g_strerror(errno));
         status = status == EXIT_DONE ? EXIT_FAILED : status;
     }
-    child_pass_interrupt_on();
+    interrupt_pass_on();
     return status;
 }

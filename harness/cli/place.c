@@ -82,3 +82,9 @@ void place_link(const Options *options, const char *folder) {
     if (options->latest || !options->out)
         point_link(options->latest ? options->latest : PLACE_RESULTS "/latest", folder);
 }
+
+bool place_make(const char *folder, GError **error) {
+    return (*folder && g_mkdir_with_parents(folder, 0777) == 0) ||
+           FAIL(error, ERROR_INPUT, "cannot make the folder '%s': %s; give --out another", folder,
+                g_strerror(*folder ? errno : ENOENT));
+}

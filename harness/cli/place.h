@@ -1,4 +1,4 @@
-// Where a new run goes: its folder, and the link that points at the latest.
+// Where a command's files go: their folder, and the link that points at the latest run.
 #ifndef STEPSWEEP_CLI_PLACE_H
 #define STEPSWEEP_CLI_PLACE_H
 
@@ -23,5 +23,8 @@ char *place_find(const Options *options);
 bool place_check_apart(const char *folder, const Settings *settings, GError **error);
 // Only ever replaces a link that leads to a run, or nowhere.
 void place_link(const Options *options, const char *folder);
+
+// The folder of `compare` or `gate`, which may be there already.
+bool place_make(const char *folder, GError **error);
 
 #endif

@@ -1,8 +1,6 @@
 #include "harness/cli/progress.h"
 
 #include <stdio.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "harness/base/text.h"
 #include "harness/base/words.h"
@@ -10,18 +8,12 @@
 
 enum { BAR_CELLS = 20 };
 
-static bool on_terminal(void) {
-    return isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
-}
-
 void progress_erase(void) {
-    if (on_terminal())
+    if (terminal_is_live(stderr))
         fputs("\r\033[K", stderr);
 }
 
 static void draw_bar(const SweepProgress *progress, const char *label) {
-    struct winsize size = {0};
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
     char bar[BAR_CELLS + 1] = {0};
     for (int i = 0; i < BAR_CELLS; i++)
         bar[i] = i < BAR_CELLS * progress->done / progress->total ? '#' : '-';
@@ -29,7 +21,7 @@ static void draw_bar(const SweepProgress *progress, const char *label) {
         g_strdup_printf("[%s] %" G_GINT64_FORMAT "/%" G_GINT64_FORMAT "  %s left  %s", bar,
                         progress->done, progress->total, words_duration(progress->left_s), label);
     // A line that wraps cannot be drawn over.
-    const glong room = (size.ws_col ? size.ws_col : 80) - 1;
+    const int columns = terminal_columns(stderr), room = (columns ? columns : 80) - 1;
     if (g_utf8_strlen(line, -1) > room)
         *g_utf8_offset_to_pointer(line, room) = '\0';
     fprintf(stderr, "\r%s\033[K", line);
@@ -53,11 +45,11 @@ static void print_trial(const SweepProgress *progress, const char *label) {
 void progress_show(const SweepProgress *progress, void *labels) {
     const char *label = g_hash_table_lookup(labels, progress->config->id);
     const Trial *trial = progress->ended;
-    if (trial && (!on_terminal() || trial->status != STATUS_OK || *progress->output)) {
+    if (trial && (!terminal_is_live(stderr) || trial->status != STATUS_OK || *progress->output)) {
         progress_erase();
         print_trial(progress, label);
     }
-    if (on_terminal())
+    if (terminal_is_live(stderr))
         draw_bar(progress, label);
 }
 
@@ -69,7 +61,7 @@ void progress_count(int64_t done, int64_t total) {
     const bool new_tenth = mark / 100 != MAX(last_shown, 0) / 100;
     last_shown = mark;
     progress_erase();
-    if (on_terminal() ? done < total : new_tenth)
+    if (terminal_is_live(stderr) ? done < total : new_tenth)
         fprintf(stderr, "checked %" G_GINT64_FORMAT " of %" G_GINT64_FORMAT " images%s", done,
-                total, on_terminal() ? "" : "\n");
+                total, terminal_is_live(stderr) ? "" : "\n");
 }

@@ -8,4 +8,7 @@
 // search.
 void prose_print(const Outline *outline);
 
+// Of `compare` and `gate`, with their tables. The headline is the first line, and none is wrapped.
+void prose_print_findings(const Outline *outline);
+
 #endif

@@ -18,8 +18,8 @@
 #include "harness/config/value.h"
 #include "harness/record/run_writer.h"
 #include "harness/record/salvage.h"
-#include "harness/sweep/child.h"
 #include "harness/sweep/company.h"
+#include "harness/sweep/interrupt.h"
 #include "harness/sweep/manifest.h"
 
 static void print_plan(const Sweep *sweep, GHashTable *labels) {
@@ -123,7 +123,7 @@ static bool take_folder(const Options *options, const Case *source, Claim *folde
 }
 
 static bool measure(const Sweep *sweep, const Options *options, int *status, GError **error) {
-    child_catch_interrupts();
+    interrupt_catch();
     if (!sweep_begin(sweep, error))
         return false;
     place_link(options, sweep->folder);

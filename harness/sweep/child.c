@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -15,40 +14,12 @@
 #include "harness/base/clock.h"
 #include "harness/base/file.h"
 #include "harness/base/text.h"
+#include "harness/sweep/interrupt.h"
 #include "harness/sweep/janitor.h"
 
 enum { INPUT, OUTPUT, DATA, ANSWER, STREAMS };
 enum { OUTPUT_KEPT_BYTES = 16384, PRINTED_LIMIT_MIB = 64 };
 enum { GRACE_S = 5 }; // see `ends_others`
-
-// Signal masks belong to the whole process, and so do these.
-static sigset_t interrupts;
-static int interruption;
-
-void child_catch_interrupts(void) {
-    const int signals[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
-        struct sigaction action;
-        sigaction(signals[i], NULL, &action);
-        if (action.sa_handler != SIG_IGN) // as under nohup
-            sigaddset(&interrupts, signals[i]);
-    }
-    sigprocmask(SIG_BLOCK, &interrupts, NULL);
-}
-
-int child_interruption(void) {
-    const int caught = interruption ? 0 : sigtimedwait(&interrupts, NULL, &(struct timespec){0});
-    if (caught > 0)
-        interruption = caught;
-    return interruption;
-}
-
-void child_pass_interrupt_on(void) {
-    fflush(NULL);
-    if (child_interruption())
-        raise(interruption);
-    sigprocmask(SIG_UNBLOCK, &interrupts, NULL);
-}
 
 typedef struct {
     pid_t parent;
@@ -106,17 +77,12 @@ static bool reap(const ChildRequest *request, GPid pid, double seconds, const in
                  int *status) {
     const int naps_a_second = request->program ? 20 : 1;
     int naps = 0;
-    sigset_t awaited = interrupts;
-    sigaddset(&awaited, SIGCHLD);
     for (const double due_s = clock_now_s() + seconds; waitpid(pid, status, WNOHANG) == 0;) {
         const double left_s = due_s - clock_now_s();
-        if (left_s <= 0 || (fds && (interruption || floods(request, fds))))
+        if (left_s <= 0 || (fds && (interrupt_caught() || floods(request, fds))))
             return false;
-        const struct timespec nap = {.tv_nsec = (long)(MIN(left_s, 0.999 / naps_a_second) * 1e9)};
-        const int caught = sigtimedwait(&awaited, NULL, &nap);
-        if (caught > 0 && caught != SIGCHLD)
-            interruption = caught;
-        if (caught < 0 && request->tick && ++naps % naps_a_second == 0)
+        if (interrupt_nap(MIN(left_s, 0.999 / naps_a_second)) && request->tick &&
+            ++naps % naps_a_second == 0)
             request->tick(request->context);
     }
     return true;
@@ -141,7 +107,7 @@ static void await(const ChildRequest *request, const int fds[STREAMS], GPid pid,
     if (floods(request, fds))
         outcome->end = CHILD_FLOODED;
     // A terminal or a scheduler signals the child too, which is then no failure of its own.
-    if ((outcome->end != CHILD_EXITED || outcome->code != 0) && child_interruption())
+    if ((outcome->end != CHILD_EXITED || outcome->code != 0) && interrupt_caught())
         outcome->end = CHILD_INTERRUPTED;
 }
 

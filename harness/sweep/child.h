@@ -45,14 +45,7 @@ bool child_run(const ChildRequest *request, ChildOutcome *outcome, GError **erro
 void child_outcome_clear(ChildOutcome *outcome);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ChildOutcome, child_outcome_clear)
 
-// "crashed with signal 11 (Segmentation fault)", with its last words. Free it.
+// "died of signal 11 (Segmentation fault)", with its last words. Free it.
 char *child_describe_end(const ChildOutcome *outcome, double timeout_s);
-
-// From here on, Ctrl-C and its kin only end the child that is running, or the next one.
-void child_catch_interrupts(void);
-// The signal that was caught, or 0.
-int child_interruption(void);
-// Dies of that signal, if there was one, so that a calling shell sees the cause.
-void child_pass_interrupt_on(void);
 
 #endif

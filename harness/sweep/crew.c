@@ -8,6 +8,7 @@
 #include "harness/base/built_in.h"
 #include "harness/base/words.h"
 #include "harness/probe/proc.h"
+#include "harness/sweep/job.h"
 #include "harness/sweep/launcher.h"
 #include "harness/sweep/post.h"
 #include "harness/train/teamwork.h"
@@ -136,7 +137,7 @@ bool crew_launch(const TrialRequest *request, ChildRequest child, Launched *laun
     if (refusal)
         return skip(launched, refusal);
     const bool answered = collect(request, &outcome, launched);
-    launch_conclude(launched, answered, &outcome, kills_before);
+    launched_conclude(launched, answered, &outcome, kills_before);
     if (!answered && strstr(launched->output, "MPI_Init"))
         launched->trial.message = words("%s; " MISMATCH, launched->trial.message);
     // Beside a rank's own account, the launcher's only says that it ended the others.

@@ -2,7 +2,7 @@
 #ifndef STEPSWEEP_SWEEP_CREW_H
 #define STEPSWEEP_SWEEP_CREW_H
 
-#include "harness/sweep/launch.h"
+#include "harness/sweep/launched.h"
 
 #define CREW_JOB "rank"
 

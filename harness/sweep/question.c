@@ -92,8 +92,9 @@ json_t *question_answer(const TrialOutcome *outcome) {
 
 bool question_read_answer(const TrialRequest *request, Launched *launched) {
     json_t *json = launched->answer, *row = NULL;
-    Launched read = *launched =
-        (Launched){trial_blank(request), .steps = "", .telemetry = "", .answer = json};
+    *launched = launched_blank(request);
+    launched->answer = json;
+    Launched read = *launched;
     if (!json ||
         json_unpack(json, "{so ss ss s?o}", "trial", &row, "steps", &read.steps, "telemetry",
                     &read.telemetry, "plans", &read.plans) != 0 ||

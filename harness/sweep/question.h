@@ -2,7 +2,7 @@
 #ifndef STEPSWEEP_SWEEP_QUESTION_H
 #define STEPSWEEP_SWEEP_QUESTION_H
 
-#include "harness/sweep/launch.h"
+#include "harness/sweep/launched.h"
 
 // All of a request that JSON can carry, and the luggage for the rest but its datasets.
 json_t *question_of(const TrialRequest *request);

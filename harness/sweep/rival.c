@@ -108,10 +108,9 @@ static void take_row(const json_t *row, const TrialRequest *request, Trial *tria
         error_set(&problem, ERROR_FAILED, "it ran with %s", values);
     if (!problem && run_check_trial(trial, &problem))
         return;
-    g_autofree char *message = g_strconcat("its answer is no row: ", problem->message, NULL);
     *trial = trial_blank(request);
     trial->status = STATUS_FAILED;
-    trial->message = words_intern(message);
+    trial->message = words("its answer is no row: %s", problem->message);
 }
 
 bool rival_trial(const Rival *rival, const TrialRequest *request, void (*tick)(void *),
@@ -125,7 +124,7 @@ bool rival_trial(const Rival *rival, const TrialRequest *request, void (*tick)(v
         if (changed & setting_bit(setting))
             g_ptr_array_add(arguments, g_strconcat(setting->name, "=",
                                                    value_text(setting, &request->settings), NULL));
-    *launched = (Launched){.trial = trial_blank(request), .steps = "", .telemetry = ""};
+    *launched = launched_blank(request);
     const ChildRequest child = {
         .timeout_s = request->settings.timeout_s, .tick = tick, .context = context};
     const double kills_before = proc_oom_kills();
@@ -136,7 +135,7 @@ bool rival_trial(const Rival *rival, const TrialRequest *request, void (*tick)(v
     const bool answered = json_is_object(launched->answer);
     if (answered)
         take_row(launched->answer, request, &launched->trial);
-    launch_conclude(launched, answered, &outcome, kills_before);
+    launched_conclude(launched, answered, &outcome, kills_before);
     // What it printed beside a row is in the row's message, or is a library's chatter.
     if (answered)
         *launched->output = '\0';

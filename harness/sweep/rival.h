@@ -2,7 +2,7 @@
 #ifndef STEPSWEEP_SWEEP_RIVAL_H
 #define STEPSWEEP_SWEEP_RIVAL_H
 
-#include "harness/sweep/launch.h"
+#include "harness/sweep/launched.h"
 
 typedef struct {
     char *command;       // as it was given

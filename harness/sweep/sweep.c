@@ -8,6 +8,7 @@
 #include "harness/record/run_writer.h"
 #include "harness/sweep/estimate.h"
 #include "harness/sweep/forecast.h"
+#include "harness/sweep/interrupt.h"
 #include "harness/sweep/launch.h"
 #include "harness/sweep/manifest.h"
 #include "harness/sweep/rounds.h"
@@ -145,9 +146,11 @@ static bool run_trial(State *state, guint index, int round, GError **error) {
     g_auto(Launched) launched = {0};
     g_auto(Launched) other = {0};
     for (int turn = round; turn < round + 2; turn++) {
-        if (turn % 2 ? sweep->rival && !rival_trial(sweep->rival, &request, report_progress, state,
-                                                    &other, error)
-                     : !launch_trial(&request, report_progress, state, &launched, error))
+        const bool ours = turn % 2 == 0;
+        if (ours && !launch_trial(&request, report_progress, state, &launched, error))
+            return false;
+        if (!ours && sweep->rival &&
+            !rival_trial(sweep->rival, &request, report_progress, state, &other, error))
             return false;
         if (launched.interrupted || other.interrupted)
             return true;
@@ -189,7 +192,7 @@ static bool run_rounds(State *state, bool *whole, GError **error) {
         for (guint i = 0; i < round.pending->len; i++) {
             if (!run_trial(state, g_array_index(round.pending, guint, i), number, error))
                 return false;
-            if (child_interruption()) {
+            if (interrupt_caught()) {
                 *whole = state->progress.done == state->progress.total;
                 return true;
             }
@@ -243,9 +246,13 @@ bool sweep_run(const Sweep *sweep, GError **error) {
     g_autofree char *rival_folder = g_build_filename(sweep->folder, RUN_AGAINST, NULL);
     g_autoptr(json_t) plans = earlier ? json_copy(earlier->plans) : json_object();
     g_autoptr(Forecast) forecast = first_forecast(sweep);
-    State state = {sweep,        trials, rival_trials,
-                   rival_folder, plans,  {trials->len, count_trials(sweep)},
-                   forecast};
+    State state = {.sweep = sweep,
+                   .trials = trials,
+                   .rival_trials = rival_trials,
+                   .rival_folder = rival_folder,
+                   .plans = plans,
+                   .progress = {.done = trials->len, .total = count_trials(sweep)},
+                   .forecast = forecast};
     bool whole = true;
     return run_rounds(&state, &whole, error) &&
            (!sweep->rival || close_folder(&state, rival_folder, rival_trials, whole, error)) &&

@@ -7,8 +7,8 @@
 #include "harness/config/value.h"
 #include "harness/record/run.h"
 #include "harness/record/run_writer.h"
-#include "harness/sweep/child.h"
 #include "harness/sweep/company.h"
+#include "harness/sweep/interrupt.h"
 #include "harness/sweep/launch.h"
 #include "harness/sweep/manifest.h"
 #include "kernels/operators.h"
@@ -109,7 +109,7 @@ static bool measure(const Config *config, int repeat, Trial *trial, double *seco
     g_auto(Launched) launched = {0};
     course->failed = course->failed || !enrol(course, config) ||
                      !launch_trial(&request, NULL, NULL, &launched, course->error);
-    if (course->failed || launched.interrupted || child_interruption())
+    if (course->failed || launched.interrupted || interrupt_caught())
         return false;
     *trial = launched.trial;
     *seconds = clock_now_s() - start_s;
@@ -158,7 +158,7 @@ bool tune_run(const Tune *tune, GError **error) {
     g_autoptr(GArray) trials = g_array_new(FALSE, FALSE, sizeof(Trial));
     g_autoptr(GArray) contests = g_array_new(FALSE, FALSE, sizeof(Contest));
     Course course = {tune, supplies, grid, manifest, trials, {start.id, contests}, error};
-    child_catch_interrupts();
+    interrupt_catch();
     company_join(tune->announce);
     json_object_set_new(manifest, "tune", tuning_to_json(&course.tuning));
     if (!run_writer_begin(tune->folder, manifest, NULL, error))

@@ -19,10 +19,16 @@ TINY = "device=cpu image_size=16 batch_size=4 dataset_size=8 source_size=32:32 s
 
 
 class Archive(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.unpacked = Path(tempfile.mkdtemp(prefix="stepsweep-test-"))
+        cls.addClassCleanup(shutil.rmtree, cls.unpacked)
+        subprocess.run(["tar", "-xzf", ARCHIVE.resolve()], cwd=cls.unpacked, check=True)
+
     def setUp(self):
         self.folder = Path(tempfile.mkdtemp(prefix="stepsweep: a $test;"))
         self.addCleanup(shutil.rmtree, self.folder)
-        subprocess.run(["tar", "-xzf", ARCHIVE.resolve()], cwd=self.folder, check=True)
+        subprocess.run(["cp", "-al", *self.unpacked.iterdir(), self.folder], check=True)
         (self.top,) = self.folder.iterdir()
         self.bin = Path(tempfile.mkdtemp(prefix="stepsweep-bin-"))
         self.addCleanup(shutil.rmtree, self.bin)
@@ -50,14 +56,13 @@ class Archive(unittest.TestCase):
 
     def test_it_is_small_and_lists_a_licence_for_each_library(self):
         self.assertLess(ARCHIVE.stat().st_size, 50e6)
-        with tarfile.open(ARCHIVE) as archive:
-            tops = {name.split("/")[0] for name in archive.getnames()}
-        self.assertEqual(tops, {ARCHIVE.name[: -len(".tar.gz")]})
+        self.assertEqual(os.listdir(self.unpacked), [ARCHIVE.name[: -len(".tar.gz")]])
         rows = [line.split() for line in (self.top / "licences" / "LIST").read_text().splitlines()]
         packages = {row[0]: row[1] for row in rows if len(row) == 3}
         kinds = ("bundled/*", "glibc/*", "programs/gnuplot", "fonts/*.?tf")
         libraries = [path for kind in kinds for path in self.top.glob(f"lib/{kind}")]
         self.assertGreater(len(libraries), 10)
+        self.assertEqual(packages["libm.so.6"], packages["libc.so.6"])
         for library in libraries:
             self.assertTrue(list((self.top / "licences" / packages[library.name]).iterdir()))
 
@@ -72,8 +77,9 @@ class Archive(unittest.TestCase):
     def test_a_sweep_does_not_go_on_with_another_program(self):
         sweep = ["bench", "sweep", *TINY, "num_workers=0,1", "repeats=1", "--out", "run", "--resume"]
         self.call(*sweep, STEPSWEEP_GNUPLOT="none")
-        with open(self.top / "lib" / "programs" / "stepsweep", "ab") as program:
-            program.write(b"changed")
+        program, changed = self.top / "lib" / "programs" / "stepsweep", self.folder / "changed"
+        changed.write_bytes(program.read_bytes() + b"changed")
+        changed.replace(program)
         self.assertIn("another build", self.call(*sweep, status=2).stderr)
 
     def test_it_decodes_the_other_formats(self):

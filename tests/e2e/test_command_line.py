@@ -2,8 +2,10 @@
 
 import os
 import re
+import shutil
 
-from harness import NO_MODEL, Case, settings
+from harness import NO_MODEL, PROGRAM, ROOT, Case, settings, words
+from terminal import Terminal
 
 
 class CommandLine(Case):
@@ -65,6 +67,23 @@ class CommandLine(Case):
     def test_after_two_hyphens_every_word_is_an_operand(self):
         for command in ("report", "compare", "gate -b x", "check-data", "sweep"):
             self.assertIn("-odd", self.call(command, "-- -odd", status=2).stderr)
+
+    def on_terminal(self, *arguments, **variables):
+        env = {"TERM": "xterm", "STEPSWEEP_GNUPLOT": "none", **variables}
+        terminal = Terminal([PROGRAM, *words(arguments)], cwd=self.folder, env=env)
+        self.addCleanup(terminal.close)
+        return terminal.read()
+
+    def test_only_a_terminal_gets_colour_and_no_color_takes_nothing_else_away(self):
+        shutil.copytree(ROOT / "tests/fixtures/format-1", self.folder / "run")
+        for arguments, style in [("report run", "1"), ("gate run", "1;3"), ("report none", "1;31")]:
+            coloured = self.on_terminal(arguments, NO_COLOR="")
+            self.assertIn(f"\033[{style}", coloured)
+            self.assertEqual(re.findall("\033[^m]*m", coloured)[-1], "\033[0m")
+            plain = re.sub("\033[^m]*m", "", coloured)
+            self.assertEqual(self.on_terminal(arguments, NO_COLOR="1"), plain)
+            self.assertEqual(self.on_terminal(arguments, TERM="dumb"), plain)
+            self.assertNotIn("\033", "".join(self.start(arguments).communicate()))
 
     def test_output_that_cannot_be_written_is_a_failure(self):
         with open("/dev/full", "w") as full:

@@ -70,14 +70,18 @@ class Help(Case):
     @unittest.skipUnless(shutil.which("mandoc"), "mandoc is not installed")
     def test_the_man_page_is_sound_and_has_everything(self):
         page = self.call("help --man").stdout
+        undated = 'mandoc: <stdin>:1:17: WARNING: missing date, using "": TH'
         shown = subprocess.run(
             ["mandoc", "-Tascii", "-Wwarning"], input=page, capture_output=True, text=True
         )
-        self.assertEqual([line for line in shown.stderr.splitlines() if "date" not in line], [])
+        self.assertEqual(
+            [line for line in shown.stderr.splitlines() if "WARNING:" in line or "ERROR" in line],
+            [undated],
+        )
         text = re.sub(".\b", "", shown.stdout)
         for command in self.commands():
             section = re.search(rf"^   {command}\n(?:\n|    .*\n)+", text, re.M)[0]
-            listed = re.findall(r"^ {7}(?:-\w, )?(--[a-z-]+)", section, re.M)
+            listed = re.findall(r"\n\n {7}(?:-\w, )?(--[a-z-]+)", section, re.M)
             self.assertEqual(["--help", *listed], self.options(command))
         self.assertGreater(len(self.defaults()), 50)
         for name in [*CASES, *map("=".join, self.defaults().items())]:
