@@ -16,23 +16,27 @@ Dtype dtype_of_precision(Precision precision) {
     return precision == PRECISION_FP16 ? DTYPE_F16 : DTYPE_F32;
 }
 
+// From one exponent's bias to the other's, in float32's bits.
+enum { F16_REBIAS = (127 - 15) << 23 };
+
 static uint16_t f16_from_float(float value) {
-    const unsigned sign = signbit(value) ? 0x8000 : 0;
-    const float size = fabsf(value);
+    const uint32_t sign = (FloatBits){.value = value}.bits >> 16 & 0x8000;
+    const FloatBits size = {.value = fabsf(value)};
     if (isnan(value))
         return 0x7e00;
-    if (size >= 65520.0f)
+    if (size.value >= 65520.0f)
         return (uint16_t)(sign | 0x7c00);
-    const int exponent = size < 0x1p-14f ? -14 : ilogbf(size);
-    // The leading one, and a carry out of the rounding, both add to the exponent field.
-    return (uint16_t)(sign | (((exponent + 14) << 10) + lrintf(ldexpf(size, 10 - exponent))));
+    // Beside 0.5, a float32's last bit is worth that of a subnormal float16, so the sum rounds.
+    if (size.value < 0x1p-14f)
+        return (uint16_t)(sign | (FloatBits){.value = size.value + 0.5f}.bits);
+    return (uint16_t)(sign | (size.bits - F16_REBIAS + 0xfff + (size.bits >> 13 & 1)) >> 13);
 }
 
 static float f16_to_float(uint16_t bits) {
-    const int exponent = (bits >> 10) & 31, fraction = bits & 1023;
-    float size = ldexpf((float)(exponent ? fraction + 1024 : 2 * fraction), exponent - 25);
-    if (exponent == 31)
-        size = fraction ? NAN : INFINITY;
+    const int32_t rest = bits & 0x7fff;
+    const float subnormal = (float)rest * 0x1p-24f;
+    const uint32_t rebias = rest < 0x7c00 ? F16_REBIAS : 2 * F16_REBIAS; // for infinity and NaN
+    const float size = rest < 0x400 ? subnormal : (FloatBits){.bits = (rest << 13) + rebias}.value;
     return bits & 0x8000 ? -size : size;
 }
 

@@ -1,14 +1,13 @@
 #include "tests/cudasim/convolve.h"
 
+#include <algorithm>
 #include <cstring>
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
 #include <jansson.h>
 #include <random>
 #include <vector>
 
 extern "C" {
-#include "kernels/reference/reference.h"
+#include "kernels/cpu/direct.h"
 #include "kernels/tensor.h"
 }
 
@@ -43,26 +42,20 @@ Tensor read_tensor(const json_t *graph, const json_t *node, const std::string &r
     return tensor;
 }
 
-// Calls visit(the element, its index in packed NHWC order).
-template <class T, class Visit> void for_typed(const Tensor &t, void *memory, Visit visit) {
-    size_t packed = 0;
-    for (int64_t n = 0; n < t.size[0]; n++)
-        for (int64_t h = 0; h < t.size[2]; h++)
-            for (int64_t w = 0; w < t.size[3]; w++) {
-                T *pixel =
-                    static_cast<T *>(memory) + n * t.stride[0] + h * t.stride[2] + w * t.stride[3];
-                for (int64_t c = 0; c < t.size[1]; c++)
-                    visit(pixel[c * t.stride[1]], packed++);
-            }
+// The stride along an axis of one element means nothing.
+bool is_packed_nhwc(const Tensor &t) {
+    int64_t packed = 1;
+    for (const size_t axis : {1, 3, 2, 0}) {
+        if (t.size[axis] > 1 && t.stride[axis] != packed)
+            return false;
+        packed *= t.size[axis];
+    }
+    return true;
 }
 
-template <class Visit> void for_elements(const Tensor &tensor, void *memory, Visit visit) {
-    if (tensor.dtype == DTYPE_F32)
-        for_typed<float>(tensor, memory, visit);
-    else if (tensor.dtype == DTYPE_F16)
-        for_typed<__half>(tensor, memory, visit);
-    else
-        for_typed<__nv_bfloat16>(tensor, memory, visit);
+template <class T> T *room_in(std::vector<T> &kept, size_t count) {
+    kept.resize(std::max(kept.size(), count));
+    return kept.data();
 }
 
 float to_tf32(float value) {
@@ -75,11 +68,12 @@ float to_tf32(float value) {
 
 } // namespace
 
+size_t Tensor::count() const {
+    return size[0] * size[1] * size[2] * size[3];
+}
+
 size_t Tensor::bytes() const {
-    int64_t last = 0;
-    for (size_t axis = 0; axis < 4; axis++)
-        last += (size[axis] - 1) * stride[axis];
-    return (last + 1) * dtype_bytes(dtype);
+    return count() * dtype_bytes(dtype);
 }
 
 std::string read_convolution(const std::string &json, Convolution &convolution) {
@@ -99,13 +93,16 @@ std::string read_convolution(const std::string &json, Convolution &convolution) 
                            json_object_get(node, "dX")   ? CONV_BACKWARD_DATA
                            : json_object_get(node, "dW") ? CONV_BACKWARD_WEIGHTS
                                                          : CONV_FORWARD};
-    convolution.alpha = json_number_value(json_object_get(node, "alpha"));
-    convolution.beta = json_number_value(json_object_get(node, "beta"));
     // cuDNN accepts each of these without a word.
     if (x.uid == w.uid || x.uid == y.uid || w.uid == y.uid)
         return "two tensors have one UID";
     if (w.size[1] != x.size[1])
         return "it is a grouped convolution";
+    if (!is_packed_nhwc(x) || !is_packed_nhwc(w) || !is_packed_nhwc(y))
+        return "a tensor's strides are not those of NHWC";
+    if (json_number_value(json_object_get(node, "alpha")) != 1 ||
+        json_number_value(json_object_get(node, "beta")) != 0)
+        return "it scales its result, or adds it to what was there";
     if (text_at(node, "mode") != "CUDNN_CROSS_CORRELATION" ||
         text_at(node, "mathPrec") != "CUDNN_DATA_FLOAT")
         return "it is no cross-correlation that sums in float32";
@@ -117,28 +114,37 @@ std::string read_convolution(const std::string &json, Convolution &convolution) 
     return "";
 }
 
+// The sums are the CPU device's, in float32 as a GPU's are, and owe nothing to the reference.
 void convolve(const Convolution &convolution, const std::array<void *, 3> &memory) {
     static std::mt19937 whim{std::random_device()()};
-    static std::array<std::vector<double>, 3> wide;
-    const size_t written = convolution.problem.pass;
+    static std::array<std::vector<float>, 3> copies;
+    static std::vector<char> workspace;
+    const ConvProblem &problem = convolution.problem;
+    const size_t written = problem.pass;
+    std::array<float *, 3> values;
     for (size_t i = 0; i < 3; i++) {
         const Tensor &t = convolution.tensors[i];
-        wide[i].resize(
-            std::max<size_t>(wide[i].size(), t.size[0] * t.size[1] * t.size[2] * t.size[3]));
-        if (i != written)
-            for_elements(t, memory[i], [&, to = wide[i].data()](auto &element, size_t at) {
-                to[at] = convolution.truncates ? to_tf32(float(element)) : float(element);
-            });
+        const size_t count = t.count();
+        const bool truncated = t.dtype == DTYPE_F32 && convolution.truncates && i != written;
+        const bool in_place = t.dtype == DTYPE_F32 && !truncated;
+        values[i] = in_place ? static_cast<float *>(memory[i]) : room_in(copies[i], count);
+        if (!in_place && i != written)
+            dtype_unpack(t.dtype, values[i], memory[i], count);
+        if (truncated)
+            std::transform(values[i], values[i] + count, values[i], to_tf32);
     }
-    reference_conv(&convolution.problem, wide[1].data(), wide[2].data(), wide[0].data());
-    const double alpha =
-        convolution.alpha * (convolution.varies ? 1 + 1e-10 * double(whim() % 1000) : 1);
-    for_elements(convolution.tensors[written], memory[written],
-                 [&, from = wide[written].data()](auto &element, size_t at) {
-                     const double kept =
-                         convolution.beta != 0 ? convolution.beta * float(element) : 0;
-                     element = float(alpha * from[at] + kept);
-                 });
+    const ConvOp op = {values[1], values[2], values[0],
+                       room_in(workspace, direct_workspace_bytes(&problem, 1))};
+    direct_run(&problem, 1, &op);
+    const Tensor &t = convolution.tensors[written];
+    float *result = values[written];
+    if (convolution.varies) {
+        const double nudge = 1 + 1e-10 * double(whim() % 1000);
+        std::transform(result, result + t.count(), result,
+                       [&](float value) { return float(value * nudge); });
+    }
+    if (t.dtype != DTYPE_F32)
+        dtype_pack(t.dtype, memory[written], result, t.count());
 }
 
 } // namespace sim

@@ -17,13 +17,13 @@ struct Tensor {
     Dtype dtype;
     std::array<int64_t, 4> size, stride; // N, C, H, W
 
-    size_t bytes() const; // from its first element to the end of its last
+    size_t count() const;
+    size_t bytes() const;
 };
 
 struct Convolution {
     std::array<Tensor, 3> tensors; // y, x, w: each is written by the ConvPass of its index
     ConvProblem problem;
-    double alpha, beta;
     bool truncates; // float32 inputs to TF32
     bool varies;    // in the last bit, from run to run
 };

@@ -1,9 +1,7 @@
 // Runs a kernel: one block at a time, and one thread at a time up to its next barrier.
 //
 // A fiber takes thread after thread until one of them has to wait. ucontext only starts a fiber;
-// switching is by _longjmp, which makes no system call.
-#undef _FORTIFY_SOURCE // it takes a jump to another stack for a fault
-#include <csetjmp>
+// switching is by the compiler's own longjmp, which makes no system call even under ASan.
 #include <memory>
 #include <sanitizer/common_interface_defs.h>
 #include <ucontext.h>
@@ -19,7 +17,7 @@ namespace {
 constexpr size_t STACK_BYTES = 64 << 10;
 
 struct Fiber {
-    jmp_buf place;
+    void *place[5];
     std::unique_ptr<char[]> stack;
     const void *bottom;
     size_t bytes;
@@ -50,15 +48,20 @@ uint3 place_in(dim3 shape, unsigned number, bool reversed) {
 #define ARRIVED(saved, bottom, bytes)
 #endif
 
+// It may not share a function with its setjmp. ASan would take the stack that it leaves for dead.
+__attribute__((noipa, no_sanitize_address)) void resume(Fiber *fiber) {
+    __builtin_longjmp(fiber->place, 1);
+}
+
 // `start` is for a fiber that has never run.
 void switch_to(Fiber *to, const ucontext_t *start = nullptr) {
     void *saved = nullptr;
-    if (_setjmp(running->place) == 0) {
+    if (__builtin_setjmp(running->place) == 0) {
         running = to;
         LEAVING(&saved, to);
         if (start)
             setcontext(start);
-        _longjmp(to->place, 1);
+        resume(to);
     }
     ARRIVED(saved, nullptr, nullptr);
 }

@@ -29,10 +29,21 @@ size_t round_up(size_t bytes, size_t multiple) {
     return (bytes + multiple - 1) / multiple * multiple;
 }
 
-void protect(int rights) {
+// Where the processor has protection keys, one instruction opens all device memory to this thread.
+const int key = pkey_alloc(0, PKEY_DISABLE_ACCESS);
+
+void protect(const Block &block, bool open) {
+    mprotect(block.pages, block.mapped, open ? PROT_READ | PROT_WRITE : PROT_NONE);
+}
+
+void protect_all(bool open) {
+    if (key >= 0) {
+        pkey_set(key, open ? 0 : PKEY_DISABLE_ACCESS);
+        return;
+    }
     for (const auto &[start, block] : blocks)
         if (block.place == Place::Device)
-            mprotect(block.pages, block.mapped, rights);
+            protect(block, open);
 }
 
 cudaError_t allocate(void **memory, size_t bytes, Place place) {
@@ -48,14 +59,16 @@ cudaError_t allocate(void **memory, size_t bytes, Place place) {
         mmap(nullptr, mapped + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     if (pages == MAP_FAILED || mprotect(pages, mapped, PROT_READ | PROT_WRITE) != 0)
         return refuse(cudaErrorMemoryAllocation);
-    madvise(pages, mapped, MADV_HUGEPAGE); // which makes protect() cheap
+    madvise(pages, mapped, MADV_HUGEPAGE); // fewer pages to fault in and to protect
     memset(pages, 0xff, mapped);
     char *start = pages + mapped - round_up(bytes, ALIGNMENT);
     ASAN_POISON_MEMORY_REGION(pages, start - pages);
     ASAN_POISON_MEMORY_REGION(start + bytes, pages + mapped - start - bytes);
-    if (on_device)
-        mprotect(pages, mapped, PROT_NONE);
     blocks[start] = {pages, mapped, bytes, place};
+    if (on_device && key >= 0)
+        pkey_mprotect(pages, mapped, PROT_READ | PROT_WRITE, key);
+    else if (on_device)
+        protect(blocks[start], false);
     device_bytes += on_device ? bytes : 0;
     *memory = start;
     return cudaSuccess;
@@ -91,12 +104,12 @@ Place place_of(const void *start, size_t bytes) {
 
 DeviceAccess::DeviceAccess() {
     if (accesses++ == 0)
-        protect(PROT_READ | PROT_WRITE);
+        protect_all(true);
 }
 
 DeviceAccess::~DeviceAccess() {
     if (--accesses == 0)
-        protect(PROT_NONE);
+        protect_all(false);
 }
 
 } // namespace sim

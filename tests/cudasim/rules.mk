@@ -2,7 +2,7 @@
 # and `checked` under ASan and UBSan. A program there finds that back end as it would the real one.
 
 SIM := $(BUILD)/cudasim
-SIM_RUNTIME := $(filter-out %/nvml.cpp %/count.cpp,$(wildcard tests/cudasim/*.cpp))
+SIM_RUNTIME := $(filter-out %/nvml.cpp %/count.cpp %/convolve.cpp,$(wildcard tests/cudasim/*.cpp))
 
 SIM_SUPPORT := $(TEST_SUPPORT) $(BUILD)/obj/tests/cudasim/no_unload.o
 
@@ -10,29 +10,33 @@ SIM_WRAPPED := cudnnCreate cudnnDestroy cudnnSetStream cudnnBackendExecute cudnn
 	cudnnBackendDestroyDescriptor curandCreateGenerator curandSetStream curandGenerate curandGenerateNormal dlopen
 SIM_LANGUAGE = -std=c++17 -I. $(DEPS_INCLUDES) $(CUDA_INCLUDES) -Wall -Wextra -Wno-unknown-pragmas \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
-SIM_FLAGS_fast := -O2
+SIM_CODE := $(if $(shell grep -sw avx2 /proc/cpuinfo),avx2,portable)
+SIM_FLAGS_fast := -O2 $(CODE_$(SIM_CODE))
 SIM_FLAGS_checked := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 SIM_FLAGS_counted := -O2
 SIM_COMMON := -fPIC -fvisibility=hidden -fno-strict-aliasing -MMD -MP
+# What computes a convolution. Its tensors' bounds have been checked by then, so ASan need not see it.
+SIM_CONVOLVING := $(BUILD)/obj/sim-fast/tests/cudasim/convolve.cpp.o \
+	$(patsubst %,$(BUILD)/obj/cpu-$(SIM_CODE)/kernels/%.o,tensor cpu/direct cpu/direct_gradient cpu/panel cpu/patches)
 
 define simulated
 $(BUILD)/obj/sim-$1/%.cu.o: %.cu $(BUILD)/flags tests/cudasim/rules.mk
 	@mkdir -p $$(@D)
 	@$$(CXX) $$(SIM_LANGUAGE) $(SIM_COMMON) $(SIM_FLAGS_$1) $$(COUNTING) -include tests/cudasim/prelude.h -x c++ -c $$< -o $$@
 
-$(SIM)/$1/lib/stepsweep-cuda.so: $(CUDA_SOURCES:%=$(BUILD)/obj/sim-$1/%.o) $(CUDA_KERNELS:%=$(BUILD)/obj/sim-$1/%.o) \
-		$(SIM_RUNTIME:%=$(BUILD)/obj/sim-$1/%.o) $(BUILD)/obj/sim-fast/kernels/reference/conv.c.o
+$(SIM)/$1/lib/stepsweep-cuda.so: $(SIM_CONVOLVING) \
+		$(patsubst %,$(BUILD)/obj/sim-$1/%.o,$(filter-out %/tensor.c,$(CUDA_SOURCES)) $(CUDA_KERNELS) $(SIM_RUNTIME))
 	@mkdir -p $$(@D)
 	@echo "  LD  $$@"
-	@$$(CXX) -shared $(SIM_FLAGS_$1) $$^ $(SIM_WRAPPED:%=-Wl,--wrap=%) $$(CUDA_LIBS) $$(DEPS_LDFLAGS) -ljansson -ldl -o $$@
+	@$$(CXX) -shared -fopenmp $(SIM_FLAGS_$1) $$^ $(SIM_WRAPPED:%=-Wl,--wrap=%) $$(CUDA_LIBS) $$(DEPS_LDFLAGS) -ljansson -ldl -o $$@
 
 $(BUILD)/obj/sim-$1/%.c.o: %.c $(BUILD)/flags tests/cudasim/rules.mk
 	@mkdir -p $$(@D)
-	@$$(CC) $$(LANGUAGE) $$(CUDA_INCLUDES) $(SIM_COMMON) $(SIM_FLAGS_$1) $$(TUNING) -c $$< -o $$@
+	@$$(CC) $$(LANGUAGE) $$(CUDA_INCLUDES) $(SIM_COMMON) $(SIM_FLAGS_$1) -c $$< -o $$@
 
 $(BUILD)/obj/sim-$1/%.cpp.o: %.cpp $(BUILD)/flags tests/cudasim/rules.mk
 	@mkdir -p $$(@D)
-	@$$(CXX) $$(SIM_LANGUAGE) $(SIM_COMMON) $(SIM_FLAGS_$1) -c $$< -o $$@
+	@$$(CXX) $$(SIM_LANGUAGE) $(SIM_COMMON) $(SIM_FLAGS_$1) $$(TUNING) -c $$< -o $$@
 
 $(SIM)/$1/test_%: $(BUILD)/obj/tests/conformance/test_%.o $(SIM_SUPPORT) | $(SIM)/$1/lib/stepsweep-cuda.so
 	@$$(LINK) $(SIM_FLAGS_$1) $$^ $$(DEPS_LIBS) -lcmocka -ldl -lm $$(SIM_LINK) -o $$@
@@ -44,7 +48,7 @@ $(foreach flavour,fast checked counted,$(eval $(call simulated,$(flavour))))
 
 # ASan looks for C++'s exceptions as it starts, before cuDNN is loaded.
 SIM_LINK := -Wl,--no-as-needed -lstdc++
-$(BUILD)/obj/sim-fast/kernels/reference/conv.c.o: TUNING := -O3 -ffast-math
+$(BUILD)/obj/sim-fast/tests/cudasim/convolve.cpp.o: TUNING := $(VECTORISE)
 
 $(SIM)/fast/stepsweep: $(BUILD)/stepsweep | $(SIM)/fast/lib/stepsweep-cuda.so
 	@cp $< $@

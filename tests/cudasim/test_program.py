@@ -29,7 +29,8 @@ class Training(Case):
             " num_workers: 2}\n"
         )
         common = settings(CUDA, "precision=bf16 deterministic=true drop_last=false lr=0.0001")
-        self.sweep("case.yaml", common, "steps=4 repeats=1", env={"CUDASIM_SCHEDULE": "5"})
+        steering = {"CUDASIM_SCHEDULE": "5", "CUDASIM_PROCESSORS": "132"}
+        self.sweep("case.yaml", common, "steps=4 repeats=1", env=steering)
         rows = [row for row in self.rows() if row["feed"] == "loader"]
         self.assertEqual([row["status"] for row in rows], ["ok", "ok"])
         self.assertEqual(rows[0]["weights_hash"], rows[1]["weights_hash"])

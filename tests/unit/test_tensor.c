@@ -21,6 +21,7 @@ TEST(known_values) {
     assert_int_equal(pack(DTYPE_F16, -65504), 0xfbff);
     assert_int_equal(pack(DTYPE_F16, 65520), 0x7c00);
     assert_int_equal(pack(DTYPE_F16, 0x1p-24f), 1);
+    assert_true(unpack(DTYPE_F16, 0xfc00) == -INFINITY);
     assert_true(isnan(unpack(DTYPE_BF16, pack(DTYPE_BF16, NAN))));
     assert_true(isnan(unpack(DTYPE_F16, pack(DTYPE_F16, NAN))));
 }
