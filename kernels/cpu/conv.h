@@ -1,4 +1,4 @@
-// The CPU device's list of convolution plans: oneDNN's implementations and our Winograd.
+// The CPU device's list of convolution plans: oneDNN's implementations and our own methods.
 #ifndef STEPSWEEP_KERNELS_CPU_CONV_H
 #define STEPSWEEP_KERNELS_CPU_CONV_H
 

@@ -120,21 +120,29 @@ static dnnl_status_t draft_choose(Draft *draft, const ConvProblem *problem, int 
     }
 }
 
+static const OnednnLayout *larger_scratch(const_dnnl_primitive_desc_t a,
+                                          const_dnnl_primitive_desc_t b) {
+    const OnednnLayout *of_a = dnnl_primitive_desc_query_md(a, dnnl_query_scratchpad_md, 0);
+    const OnednnLayout *of_b = dnnl_primitive_desc_query_md(b, dnnl_query_scratchpad_md, 0);
+    return dnnl_memory_desc_get_size(of_a) >= dnnl_memory_desc_get_size(of_b) ? of_a : of_b;
+}
+
 static dnnl_status_t build(OnednnConv *conv, Draft *draft, ConvPlanInfo *info) {
     dnnl_engine_t engine = draft->request.engine;
     const bool writes_weights = conv->pass == CONV_BACKWARD_WEIGHTS;
     const OnednnLayout *ours = draft->our_weights;
     const OnednnLayout *its = dnnl_primitive_desc_query_md(
         draft->convolution, writes_weights ? dnnl_query_diff_weights_md : dnnl_query_weights_md, 0);
-    const OnednnLayout *scratch =
-        dnnl_primitive_desc_query_md(draft->convolution, dnnl_query_scratchpad_md, 0);
+    // With the library's own scratch memory, a primitive may run only on the thread that made it.
+    TRY(dnnl_reorder_primitive_desc_create(&draft->reorder, writes_weights ? its : ours, engine,
+                                           writes_weights ? ours : its, engine,
+                                           draft->request.attributes));
+    const OnednnLayout *scratch = larger_scratch(draft->convolution, draft->reorder);
     conv->scratch_offset = tensor_align(dnnl_memory_desc_get_size(its));
     info->workspace_bytes = conv->scratch_offset + dnnl_memory_desc_get_size(scratch);
 
     TRY(dnnl_stream_create(&conv->stream, engine, dnnl_stream_default_flags));
     TRY(dnnl_primitive_create(&conv->convolution, draft->convolution));
-    TRY(dnnl_reorder_primitive_desc_create(&draft->reorder, writes_weights ? its : ours, engine,
-                                           writes_weights ? ours : its, engine, NULL));
     TRY(dnnl_primitive_create(&conv->reorder, draft->reorder));
     TRY(dnnl_memory_create(&conv->x, draft->request.x, engine, DNNL_MEMORY_NONE));
     TRY(dnnl_memory_create(&conv->y, draft->request.y, engine, DNNL_MEMORY_NONE));
@@ -189,8 +197,9 @@ void onednn_conv_destroy(OnednnConv *conv) {
 }
 
 static dnnl_status_t reorder(OnednnConv *conv, dnnl_memory_t from, dnnl_memory_t to) {
-    const dnnl_exec_arg_t arguments[] = {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}};
-    return dnnl_primitive_execute(conv->reorder, conv->stream, 2, arguments);
+    const dnnl_exec_arg_t arguments[] = {
+        {DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}, {DNNL_ARG_SCRATCHPAD, conv->scratch}};
+    return dnnl_primitive_execute(conv->reorder, conv->stream, 3, arguments);
 }
 
 static dnnl_status_t run(OnednnConv *conv, const ConvOp *op) {
