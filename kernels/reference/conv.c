@@ -3,19 +3,43 @@
 #include "kernels/reference/reference.h"
 #include "kernels/tensor.h"
 
+// Several at a time, which a compiler may not arrange for a sum, nor for any loop under a
+// sanitizer.
+enum { WIDTH = 8 };
+typedef double Several __attribute__((vector_size(WIDTH * sizeof(double)), aligned(8), may_alias));
+
+static double dot(const double *a, const double *b, int count) {
+    Several sums = {0};
+    int i = 0;
+    for (; i + WIDTH <= count; i += WIDTH)
+        sums += *(const Several *)(a + i) * *(const Several *)(b + i);
+    double sum = 0;
+    for (int lane = 0; lane < WIDTH; lane++)
+        sum += sums[lane];
+    for (; i < count; i++)
+        sum += a[i] * b[i];
+    return sum;
+}
+
+static void add_times(double *to, double factor, const double *from, int count) {
+    int i = 0;
+    for (; i + WIDTH <= count; i += WIDTH)
+        *(Several *)(to + i) += factor * *(const Several *)(from + i);
+    for (; i < count; i++)
+        to[i] += factor * from[i];
+}
+
 // All the products between one input pixel and one output pixel.
 static void connect(const ConvProblem *problem, double *x, double *tap, double *y) {
     const Window *v = &problem->window;
     for (int k = 0; k < problem->filters; k++) {
         double *w = tap + (size_t)k * v->size * v->size * v->channels;
-        for (int c = 0; c < v->channels; c++) {
-            if (problem->pass == CONV_FORWARD)
-                y[k] += x[c] * w[c];
-            else if (problem->pass == CONV_BACKWARD_DATA)
-                x[c] += y[k] * w[c];
-            else
-                w[c] += y[k] * x[c];
-        }
+        if (problem->pass == CONV_FORWARD)
+            y[k] += dot(x, w, v->channels);
+        else if (problem->pass == CONV_BACKWARD_DATA)
+            add_times(x, y[k], w, v->channels);
+        else
+            add_times(w, y[k], x, v->channels);
     }
 }
 
