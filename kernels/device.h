@@ -18,7 +18,7 @@ enum {
 
 typedef enum {
     DEVICE_OK,
-    DEVICE_OUT_OF_MEMORY, // not sticky
+    DEVICE_OUT_OF_MEMORY, // sticky only where queued work lacked it
     DEVICE_UNSUPPORTED,   // not sticky
     DEVICE_FAILED,
 } DeviceStatus;
@@ -115,7 +115,7 @@ typedef struct {
     DeviceStatus (*conv_plan)(Device *device, const ConvProblem *problem, int rank, ConvPlan **plan,
                               ConvPlanInfo *info);
     void (*conv_plan_destroy)(ConvPlan *plan);
-    // DEVICE_UNSUPPORTED: an untried plan cannot run after all, and the next may.
+    // DEVICE_UNSUPPORTED or DEVICE_OUT_OF_MEMORY: an untried plan cannot run, and the next may.
     DeviceStatus (*conv)(DeviceQueue *queue, ConvPlan *plan, const ConvOp *op);
 
     // The workspace that norm, bias and loss need for a [rows, channels] tensor.

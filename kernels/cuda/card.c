@@ -41,6 +41,14 @@ static DeviceStatus explain_start(cudaError_t result, int driver, const DeviceIn
     if (result == cudaErrorSystemDriverMismatch)
         return UNUSABLE("the NVIDIA driver's library and its kernel module are of different "
                         "versions, as after an upgrade; reboot");
+    if (result == cudaErrorSystemNotReady)
+        return UNUSABLE("a service that the NVIDIA driver needs is not running; on a machine with "
+                        "NVSwitch, start nvidia-fabricmanager");
+    if (result == cudaErrorCompatNotSupportedOnDevice)
+        return UNUSABLE(
+            "libcuda is a forward-compatibility one, which this GPU cannot use; take "
+            "CUDA's `compat` folder out of the library path, or install driver %d or newer",
+            LEAST_DRIVER);
     if (result == cudaErrorNoDevice)
         return explain_no_gpu();
     if (result == cudaErrorDevicesUnavailable)

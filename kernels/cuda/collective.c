@@ -40,8 +40,8 @@ static bool load(struct Collective *nccl) {
 static bool succeeded(Device *device, int result, const char *doing) {
     const struct Collective *nccl = device->collective;
     if (result)
-        gpu_fail(device, "NCCL error %d (%s) while %s: %.500s", result, nccl->name_error(result),
-                 doing, nccl->last_error(nccl->communicator));
+        gpu_fail(device, DEVICE_FAILED, "NCCL error %d (%s) while %s: %.500s", result,
+                 nccl->name_error(result), doing, nccl->last_error(nccl->communicator));
     return !result;
 }
 
@@ -78,8 +78,8 @@ void collective_average(DeviceQueue *queue, const AverageOp *op) {
               "queueing an all-reduce");
 }
 
-// Every queue has been drained. ncclCommDestroy would wait for the other ranks, and after a failure
-// they do not come.
+// Every queue has been drained, and every graph destroyed: NCCL would wait for one that holds its
+// work. ncclCommDestroy would also wait for the other ranks, and after a failure they do not come.
 void collective_close(Device *device) {
     if (device->collective && device->collective->communicator)
         device->collective->abort(device->collective->communicator);

@@ -199,14 +199,26 @@ static cudnnStatus_t execute(cudnnHandle_t handle, ConvPlan *plan, const ConvOp 
     return status ? status : cudnnBackendExecute(handle, plan->plan, plan->bindings[at].pack);
 }
 
+// A failure sticks, or the next plan would be tried on the stream that the handle had before.
+static void use_stream(DeviceQueue *queue) {
+    Convolver *convolver = queue->device->convolver;
+    if (convolver->stream == queue->stream)
+        return;
+    const cudnnStatus_t status = cudnnSetStream(convolver->handle, queue->stream);
+    if (status) {
+        const DeviceStatus failure = refuse(DEVICE_FAILED, status, "giving cuDNN its stream");
+        gpu_fail(queue->device, failure, "%s", device_explain());
+    } else {
+        convolver->stream = queue->stream;
+    }
+}
+
 DeviceStatus conv_submit(DeviceQueue *queue, ConvPlan *plan, const ConvOp *op) {
     Device *device = queue->device;
-    Convolver *convolver = device->convolver;
-    cudnnStatus_t status = CUDNN_STATUS_SUCCESS;
-    if (convolver->stream != queue->stream)
-        status = cudnnSetStream(convolver->handle, convolver->stream = queue->stream);
-    if (!status)
-        status = execute(convolver->handle, plan, op);
+    use_stream(queue);
+    if (device->failure)
+        return gpu_status(device);
+    const cudnnStatus_t status = execute(device->convolver->handle, plan, op);
     if (!status) {
         plan->has_run = true;
         return DEVICE_OK;
@@ -214,8 +226,10 @@ DeviceStatus conv_submit(DeviceQueue *queue, ConvPlan *plan, const ConvOp *op) {
     // An earlier kernel's fault makes every plan fail, and must not pass for this one's.
     if (!queue->capturing)
         gpu_note(device, cudaStreamSynchronize(queue->stream), "running a convolution");
-    refuse(DEVICE_FAILED, status, "running a convolution");
-    if (plan->has_run || queue->capturing)
-        gpu_fail(device, "%s", device_explain());
-    return *device->failure ? gpu_status(device) : DEVICE_UNSUPPORTED;
+    const bool on_trial = !plan->has_run && !queue->capturing;
+    const DeviceStatus failure =
+        refuse(on_trial ? DEVICE_UNSUPPORTED : DEVICE_FAILED, status, "running a convolution");
+    if (!on_trial)
+        gpu_fail(device, failure, "%s", device_explain());
+    return device->failure ? gpu_status(device) : failure;
 }

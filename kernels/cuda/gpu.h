@@ -14,7 +14,8 @@ struct Device {
     int capability; // 90 for 9.0
     int processors;
     size_t memory_bytes;
-    char failure[REFUSAL_BYTES]; // the first that stuck, or empty
+    DeviceStatus failure; // the first that stuck
+    char reason[REFUSAL_BYTES];
     struct Convolver *convolver;
     struct Collective *collective;        // NULL until it joins a team
     struct curandGenerator_st *generator; // made at its first use
@@ -27,10 +28,11 @@ struct DeviceQueue {
 };
 
 // Keeps a failure for good, unless one is kept already.
-void gpu_fail(Device *device, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void gpu_fail(Device *device, DeviceStatus failure, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 // The same for the result of a runtime call. `doing` reads "while ...".
 void gpu_note(Device *device, cudaError_t result, const char *doing);
-// DEVICE_FAILED, with its reason, once a failure is kept.
+// The failure that is kept, with its reason; or DEVICE_OK.
 DeviceStatus gpu_status(const Device *device);
 // For a call that makes something: lack of memory is then refused, and does not stick.
 DeviceStatus gpu_made(Device *device, cudaError_t result, const char *doing);

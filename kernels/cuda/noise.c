@@ -22,8 +22,11 @@ void noise_fill(DeviceQueue *queue, const NoiseOp *op) {
         status = curandGenerate(generator, op->memory, op->bytes / sizeof(unsigned));
     else if (!status)
         status = curandGenerateNormal(generator, op->memory, op->bytes / sizeof(float), 0, 1);
-    if (status)
-        gpu_fail(queue->device, "cuRAND error %d while making a random batch", status);
+    if (status == CURAND_STATUS_ALLOCATION_FAILED)
+        gpu_fail(queue->device, DEVICE_OUT_OF_MEMORY, "out of memory while making a random batch");
+    else if (status)
+        gpu_fail(queue->device, DEVICE_FAILED, "cuRAND error %d while making a random batch",
+                 status);
 }
 
 void noise_close(Device *device) {

@@ -36,7 +36,7 @@ DeviceStatus stream_sync(DeviceQueue *queue) {
 // CUDA would turn the event into an edge of the graph, and it could no longer be timed.
 static bool may_use_events(DeviceQueue *queue) {
     if (queue->capturing)
-        gpu_fail(queue->device, "an event was used during graph capture");
+        gpu_fail(queue->device, DEVICE_FAILED, "an event was used during graph capture");
     return !queue->capturing;
 }
 

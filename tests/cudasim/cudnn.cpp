@@ -83,7 +83,7 @@ void learn(Descriptor descriptor, Noted &plan) {
         &plan.workspace_bytes);
     auto &failed = context->failed[json.substr(0, json.find("\"engine\""))];
     const auto id = int64_t(std::hash<std::string>()(json));
-    if (long(failed.size()) < sim::fault("plans"))
+    if (long(failed.size()) < std::max(sim::fault("plans"), sim::fault("engines")))
         failed.insert(id);
     plan.fails = failed.count(id);
 }
@@ -134,6 +134,8 @@ cudnnStatus_t __wrap_cudnnDestroy(cudnnHandle_t handle) {
 }
 
 cudnnStatus_t __wrap_cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream) {
+    if (sim::fault_is_due("stream"))
+        return CUDNN_STATUS_BAD_PARAM_STREAM_MISMATCH;
     handle->stream = stream;
     return CUDNN_STATUS_SUCCESS;
 }
@@ -179,8 +181,12 @@ cudnnStatus_t __wrap_cudnnBackendExecute(cudnnHandle_t handle, Descriptor plan_d
     context = handle;
     Noted &plan = noted.at(plan_descriptor);
     const Noted &pack = noted.at(pack_descriptor);
+    if (!plan.convolution && sim::capturing(handle->stream))
+        sim::violate("a plan's first run, which loads its code, was captured");
     if (!plan.convolution)
         learn(plan_descriptor, plan);
+    if (plan.fails && sim::fault("engines") > 0)
+        return CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED;
     if (plan.fails || sim::sticky())
         return CUDNN_STATUS_EXECUTION_FAILED;
     const auto memory = bind(plan, pack);

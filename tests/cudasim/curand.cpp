@@ -23,6 +23,8 @@ curandStatus_t generate(curandGenerator_t generator, T *memory, size_t count, Ma
     if (sim::place_of(memory, count * sizeof(T)) != sim::Place::Device)
         sim::violate("cuRAND's output is not inside one device allocation");
     sim::interrupts_capture("cuRAND, whose values a graph would repeat,");
+    if (sim::fault_is_due("random"))
+        return CURAND_STATUS_ALLOCATION_FAILED;
     const auto values = std::make_shared<std::vector<T>>(count);
     const curandStatus_t status = make(values->data());
     if (status)

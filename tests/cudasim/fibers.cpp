@@ -137,6 +137,8 @@ cudaError_t sim::launch(const cudaLaunchConfig_t &config, Work thread) {
     if (!size_of(blocks) || blocks.x > INT32_MAX || blocks.y > 65535 || blocks.z > 65535 ||
         !size_of(threads) || size_of(threads) > 1024 || threads.z > 64)
         return refuse(cudaErrorInvalidConfiguration);
+    if (fault_is_due("load"))
+        return refuse(cudaErrorMemoryAllocation);
     return enqueue(config.stream, [=, thread = std::move(thread)] {
         launches++;
         if (fault_is_due("launch"))

@@ -4,11 +4,13 @@
 // An all-reduce is work on its stream like any other, so a missing wait shows. It is a violation
 // for ranks to differ in a call, to share a GPU, or to have all-reduces pending on two streams.
 #include <algorithm>
+#include <cstdio>
 #include <cstring>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <memory>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -45,6 +47,7 @@ struct ncclComm {
     int rank, count;
     cudaStream_t stream;
     int pending;
+    std::shared_ptr<bool> held = std::make_shared<bool>(); // also by each all-reduce in a graph
 };
 
 namespace {
@@ -81,20 +84,21 @@ ncclResult_t enqueue(ncclComm &team, void *values, size_t count, ncclDataType_t 
     const bool counted = !sim::capturing(stream);
     team.stream = stream;
     team.pending += counted;
-    const cudaError_t queued = sim::enqueue(stream, [=, &team] {
-        Desk *desks = team.room->desks;
-        desks[team.rank].count = count;
-        desks[team.rank].type = type;
-        meet(team);
-        const bool alike = std::all_of(desks, desks + team.count, [&](const Desk &desk) {
-            return desk.count == count && desk.type == type;
+    const cudaError_t queued =
+        sim::enqueue(stream, [=, &team, held = counted ? nullptr : team.held] {
+            Desk *desks = team.room->desks;
+            desks[team.rank].count = count;
+            desks[team.rank].type = type;
+            meet(team);
+            const bool alike = std::all_of(desks, desks + team.count, [&](const Desk &desk) {
+                return desk.count == count && desk.type == type;
+            });
+            if (alike)
+                average(team, static_cast<T *>(values), count);
+            else
+                sim::violate("the ranks' all-reduces differ in count or type");
+            team.pending -= counted;
         });
-        if (alike)
-            average(team, static_cast<T *>(values), count);
-        else
-            sim::violate("the ranks' all-reduces differ in count or type");
-        team.pending -= counted;
-    });
     return queued ? ncclUnhandledCudaError : ncclSuccess;
 }
 
@@ -145,6 +149,10 @@ ncclResult_t ncclAllReduce(const void *from, void *to, size_t count, ncclDataTyp
 }
 
 ncclResult_t ncclCommAbort(ncclComm_t team) {
+    if (team->held.use_count() > 1) {
+        fputs("simulator: NCCL would wait for ever for a graph that holds its work\n", stderr);
+        abort();
+    }
     munmap(team->room, sizeof(Room));
     delete team;
     return ncclSuccess;

@@ -49,6 +49,13 @@ FAULTS = [
         RANKS,
     ),
     (
+        "a graph that outlives its communicator",
+        "harness/model/runtime.c",
+        "g_ptr_array_unref(runtime->graphs);",
+        "",
+        RANKS,
+    ),
+    (
         "a wrong stride for cuDNN",
         "kernels/cuda/operation.c",
         "{h * w * c, 1, w * c, c}",
@@ -135,8 +142,8 @@ FAULTS = [
     (
         "cuDNN left on stream 0",
         "kernels/cuda/conv.c",
-        "if (convolver->stream != queue->stream)",
-        "if (convolver->stream)",
+        "if (convolver->stream == queue->stream)",
+        "if (!convolver->stream)",
         f"{FAST}operators step_of*",
     ),
     (

@@ -9,6 +9,9 @@
 //   CUDASIM_REVERSE     1 runs a block's threads from the last, 2 a grid's blocks, 3 both
 //   CUDASIM_FAULT       alloc:N, pinned:N, or launch:N (sticky) fails the Nth of those;
 //                       lost:N drops the Nth launch and says nothing;
+//                       load:N leaves no memory for the code of the Nth launch, random:N for
+//                       cuRAND's Nth batch, and engines:N for each convolution's first N plans;
+//                       stream:N fails the Nth cudnnSetStream;
 //                       plans:N fails each convolution's first N plans; driver:V is the driver's
 //                       version, 0 for none; start:E is the error that starting CUDA gives;
 //                       image:1 is a build with no code for the GPU;

@@ -90,6 +90,8 @@ class Failures(Case):
             ({"CUDASIM_FAULT": "driver:0"}, r"no NVIDIA driver .* install driver 5\d\d"),
             ({"CUDASIM_FAULT": "driver:11080"}, r"too old: it runs CUDA 11\.8.* install driver"),
             ({"CUDASIM_FAULT": "start:34"}, "stub .* LD_LIBRARY_PATH"),
+            ({"CUDASIM_FAULT": "start:802"}, "not running.* nvidia-fabricmanager"),
+            ({"CUDASIM_FAULT": "start:804"}, "forward-compatibility.* `compat` folder"),
             ({"CUDASIM_FAULT": "start:803"}, "different versions.* reboot"),
             ({"CUDASIM_FAULT": "image:1"}, "no code .* CUDA_ARCHS=90"),
             ({"CUDA_VISIBLE_DEVICES": ""}, "CUDA_VISIBLE_DEVICES is empty.* unset it"),

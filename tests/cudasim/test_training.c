@@ -1,4 +1,8 @@
 // A small ResNet in the real feeder and step loop, on the simulated runtime.
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "harness/model/resnet.h"
 #include "harness/model/weights.h"
 #include "harness/train/loop.h"
@@ -149,6 +153,27 @@ TEST(any_failed_allocation_is_out_of_memory_or_harmless) {
     assert_true(survived > 5);
 }
 
+// Code is loaded at its first use, when the model's tensors may have left no room.
+TEST(no_memory_for_a_kernel_or_a_library_is_out_of_memory) {
+    const Settings settings =
+        support_settings(SMALL " precision=fp16 data=random classes=10 feed=device steps=1");
+    static const char *const faults[] = {"load:3", "random:1", "engines:1000"};
+    for (size_t i = 0; i < G_N_ELEMENTS(faults); i++) {
+        g_setenv("CUDASIM_FAULT", faults[i], TRUE);
+        assert_refused(try_training(&settings, &(Trained){0}, &error), ERROR_OUT_OF_MEMORY,
+                       "out of memory");
+    }
+    steer("CUDASIM_FAULT", "engines:", 1);
+    assert_true(isfinite(train(&settings).loss_first));
+}
+
+TEST(no_plan_is_tried_without_its_stream) {
+    const Settings settings = support_settings(SMALL);
+    steer("CUDASIM_FAULT", "stream:", 1);
+    assert_refused(try_training(&settings, &(Trained){0}, &error), ERROR_FAILED,
+                   "giving cuDNN its stream");
+}
+
 TEST(a_fault_in_any_kernel_is_a_failure_with_its_cause) {
     Settings settings = support_settings(SMALL " non_blocking=true num_workers=1");
     Random random = support_random(3);
@@ -161,6 +186,23 @@ TEST(a_fault_in_any_kernel_is_a_failure_with_its_cause) {
     }
 }
 
+static void end_with_signal(int number) {
+    _exit(number);
+}
+
+TEST(the_host_cannot_read_device_memory) {
+    g_autoptr(Runtime) runtime = support_device(1);
+    int *cell = runtime_alloc(runtime, sizeof *cell), status = 0;
+    runtime_upload(runtime, cell, &(int){0}, sizeof *cell);
+    const pid_t child = fork();
+    if (child == 0) {
+        signal(SIGSEGV, end_with_signal);
+        _exit(*cell);
+    }
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(WEXITSTATUS(status), SIGSEGV);
+}
+
 #define STEERED(name) cmocka_unit_test_teardown(name, unsteer)
 
 RUN_TESTS(STEERED(the_weights_are_the_same_in_every_copy_mode_and_schedule),
@@ -168,4 +210,7 @@ RUN_TESTS(STEERED(the_weights_are_the_same_in_every_copy_mode_and_schedule),
           STEERED(fp16_finds_its_loss_scale_inside_a_graph_and_learns),
           STEERED(a_plan_that_fails_gives_way_to_the_next),
           STEERED(any_failed_allocation_is_out_of_memory_or_harmless),
-          STEERED(a_fault_in_any_kernel_is_a_failure_with_its_cause))
+          STEERED(no_memory_for_a_kernel_or_a_library_is_out_of_memory),
+          STEERED(no_plan_is_tried_without_its_stream),
+          STEERED(a_fault_in_any_kernel_is_a_failure_with_its_cause),
+          T(the_host_cannot_read_device_memory))
