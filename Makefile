@@ -194,7 +194,7 @@ test: all $(TEST_PROGRAMS) $(BUILD)/lib/stepsweep-cpu-wide.so $(BUILD)/stepsweep
 	@$(PYTHON) tests/run.py $(CPU_JOBS) $(SIM_JOBS)
 
 test-cuda: $(SIM_PROGRAMS)
-	@$(if $(NVCC),$(PYTHON) tests/run.py $(SIM_JOBS),echo 'test-cuda needs CUDA and cuDNN: see docs/building.md' >&2; exit 1)
+	@$(if $(NVCC),$(PYTHON) tests/run.py $(SIM_JOBS),echo 'test-cuda needs CUDA and cuDNN: see docs/install.md' >&2; exit 1)
 
 test-planted:
 	@env -u MAKEFLAGS -u MAKELEVEL $(PYTHON) tests/cudasim/plant.py $(BUILD)/planted
@@ -207,8 +207,9 @@ test-threads: all $(THREAD_TESTS)
 # LeakSanitizer guesses where a loaded library's thread-local memory lies, and can crash on its guess.
 sanitize:
 	@ASAN_OPTIONS=intercept_tls_get_addr=0 G_SLICE=always-malloc \
-		$(MAKE) CUDA=off BUILD=$(BUILD)/asan SANITIZE=address,undefined test
-	@G_SLICE=always-malloc setarch -R $(MAKE) CUDA=off BUILD=$(BUILD)/tsan SANITIZE=thread test-threads
+		$(MAKE) CUDA=off BUILD=$(BUILD)/asan CFLAGS='-O2 -g1' SANITIZE=address,undefined test
+	@G_SLICE=always-malloc setarch -R \
+		$(MAKE) CUDA=off BUILD=$(BUILD)/tsan CFLAGS='-O1 -g1' VECTORISE= SANITIZE=thread test-threads
 
 include tests/fuzz/rules.mk
 

@@ -64,8 +64,20 @@ class Help(Case):
                     headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
                     anchors = [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
                     self.assertIn(anchor, anchors, (page.name, path))
+        table = (ROOT / "README.md").read_text().split("## Manual")[1]
         for page in pages:
-            self.assertIn(f"](docs/{page.name}) |", (ROOT / "README.md").read_text())
+            self.assertIn(f"](docs/{page.name})", table)
+
+    def test_the_readmes_output_and_plot_are_those_of_the_reference_run(self):
+        reference = ROOT / "results/reference/cpu-epyc-zen5"
+        shutil.copytree(reference, self.out)
+        said = " ".join(self.call("report", self.out).stdout.split())
+        shown = (ROOT / "README.md").read_text().split("```\n")[2].splitlines()
+        self.assertGreater(len(shown), 5)
+        for line in shown:
+            self.assertIn(" ".join(line.split()), said)
+        plot = (reference / "plots/throughput-batch.png").read_bytes()
+        self.assertEqual((ROOT / "plots/example-throughput.png").read_bytes(), plot)
 
     @unittest.skipUnless(shutil.which("mandoc"), "mandoc is not installed")
     def test_the_man_page_is_sound_and_has_everything(self):
