@@ -39,7 +39,7 @@ static bool is_alone(const Settings *settings) {
 }
 
 // A run without several ranks says nothing of scaling, not even 100%.
-static void fill_shares(GArray *trials) {
+void summary_fill_shares(GArray *trials) {
     bool any_several = false;
     for (guint i = 0; i < trials->len; i++)
         any_several |= !is_alone(&g_array_index(trials, Trial, i).settings);
@@ -136,7 +136,7 @@ static int by_batch_size(const void *a, const void *b) {
 }
 
 Summary *summary_new(GArray *trials, const GPtrArray *studies) {
-    fill_shares(trials);
+    summary_fill_shares(trials);
     g_autoptr(GHashTable) groups =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < trials->len; i++) {

@@ -14,7 +14,10 @@ typedef struct {
 // Of one or more Trial, all of one configuration.
 Result summary_result(const GPtrArray *trials);
 
-// Also works out each trial's `ceiling_pct` and `scaling_pct`.
+// Works out each trial's `ceiling_pct` and `scaling_pct`, which depend on the others.
+void summary_fill_shares(GArray *trials);
+
+// Does that first.
 Summary *summary_new(GArray *trials, const GPtrArray *studies);
 void summary_free(Summary *summary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Summary, summary_free)

@@ -225,7 +225,7 @@ bool sweep_begin(const Sweep *sweep, GError **error) {
 // A trial's ceiling is known only now, so trials.csv is written once more with that column.
 static bool close_folder(const State *state, const char *folder, GArray *trials, bool whole,
                          GError **error) {
-    summary_free(summary_new(trials, state->sweep->grid->studies));
+    summary_fill_shares(trials);
     g_autoptr(json_t) limit =
         state->rounds_dropped
             ? json_pack("{sf si si}", "seconds", state->sweep->limit_s, "rounds",

@@ -1,0 +1,36 @@
+"""Each word that the table of settings allows, in a real trial on the CPU device."""
+
+import re
+
+from harness import TINY, Case, settings
+
+BASE = settings(TINY, "model=small_cnn classes=10 num_workers=1 steps=2 warmup_steps=0")
+LACKED = {"precision=tf32", "precision=fp16", "bind=far"}
+# What is trained depends on these, and on no other word.
+TRAINING = {"precision", "model", "transform", "shuffle", "optimizer", "loss", "class_weights"}
+# These cycle a few ready batches, or may round in another order.
+EITHER = {"feed", "algo_search", "normalize"}
+
+
+class EverySetting(Case):
+    def test_each_choice_runs_or_is_skipped_by_name_and_only_some_change_the_weights(self):
+        listed = self.call("settings").stdout
+        choices = re.findall(
+            r"^  (\w+) .*\n +Default: \w+\. Takes (\w+(?:, \w+)+)\.$", listed, re.M
+        )
+        self.assertGreater(len(choices), 20)
+        base = self.trial(BASE)
+        for name, words in choices:
+            for word in set(words.split(", ")) - {str(base[name]).lower()}:
+                change = f"{name}={word}"
+                with self.subTest(change):
+                    process = self.start("run --json", settings(BASE, change))
+                    row = self.row_of(process, process.wait())
+                    if change in LACKED or (word, row["status"]) == ("bf16", "skipped"):
+                        self.assertEqual(row["status"], "skipped")
+                        self.assertIn(word, row["message"])
+                        continue
+                    self.assertEqual((row["status"], str(row[name]).lower()), ("ok", word))
+                    if name not in EITHER:
+                        changed = row["weights_hash"] != base["weights_hash"]
+                        self.assertEqual(changed, name in TRAINING)
