@@ -2,7 +2,10 @@
 #ifndef STEPSWEEP_TESTS_CUDASIM_PRELUDE_H
 #define STEPSWEEP_TESTS_CUDASIM_PRELUDE_H
 
+#include <algorithm>
 #include <cmath>
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
 #include <cuda_runtime.h>
 #include <tuple>
 

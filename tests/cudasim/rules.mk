@@ -20,9 +20,14 @@ SIM_CONVOLVING := $(BUILD)/obj/sim-fast/tests/cudasim/convolve.cpp.o \
 	$(patsubst %,$(BUILD)/obj/cpu-$(SIM_CODE)/kernels/%.o,tensor cpu/direct cpu/direct_gradient cpu/panel cpu/patches)
 
 define simulated
-$(BUILD)/obj/sim-$1/%.cu.o: %.cu $(BUILD)/flags tests/cudasim/rules.mk
+# Precompiled, since reading CUDA's headers is a third of a kernel's build.
+$(BUILD)/obj/sim-$1/prelude.h.gch: tests/cudasim/prelude.h $(BUILD)/flags $(BUILD)/deps.mk tests/cudasim/rules.mk
 	@mkdir -p $$(@D)
-	@$$(CXX) $$(SIM_LANGUAGE) $(SIM_COMMON) $(SIM_FLAGS_$1) $$(COUNTING) -include tests/cudasim/prelude.h -x c++ -c $$< -o $$@
+	@$$(CXX) $$(SIM_LANGUAGE) $(SIM_COMMON) $(SIM_FLAGS_$1) $$(COUNTING) -x c++-header $$< -o $$@
+
+$(BUILD)/obj/sim-$1/%.cu.o: %.cu $(BUILD)/obj/sim-$1/prelude.h.gch
+	@mkdir -p $$(@D)
+	@$$(CXX) $$(SIM_LANGUAGE) $(SIM_COMMON) $(SIM_FLAGS_$1) $$(COUNTING) -include $(BUILD)/obj/sim-$1/prelude.h -x c++ -c $$< -o $$@
 
 $(SIM)/$1/lib/stepsweep-cuda.so: $(SIM_CONVOLVING) \
 		$(patsubst %,$(BUILD)/obj/sim-$1/%.o,$(filter-out %/tensor.c,$(CUDA_SOURCES)) $(CUDA_KERNELS) $(SIM_RUNTIME))
