@@ -45,10 +45,12 @@ static char *measure(const char *folder, const FileList *files) {
     return g_strdup_printf("%" G_GINT64_FORMAT " bytes\n", total);
 }
 
-static bool is_whole(const char *folder, const char *seal, const FileList *files) {
+static bool is_cached(const Recipe *recipe, const char *folder) {
+    g_autofree char *seal = g_build_filename(folder, SEAL, NULL);
     g_autofree char *sealed = NULL;
     if (!g_file_get_contents(seal, &sealed, NULL, NULL))
         return false;
+    g_autoptr(FileList) files = generated_files(recipe);
     g_autofree char *found = measure(folder, files);
     return g_strcmp0(sealed, found) == 0;
 }
@@ -121,14 +123,6 @@ static bool fill(const Recipe *recipe, const char *folder, int folder_fd, Announ
         g_strdup_printf("making %d images, once, in %s", recipe->images, folder);
     announce(message);
     return write_all(&(Job){recipe, files, folder, 0}, seal, folder_fd, error);
-}
-
-static bool is_cached(const Recipe *recipe, const char *folder) {
-    g_autofree char *seal = g_build_filename(folder, SEAL, NULL);
-    if (!g_file_test(seal, G_FILE_TEST_EXISTS))
-        return false;
-    g_autoptr(FileList) files = generated_files(recipe);
-    return is_whole(folder, seal, files);
 }
 
 char *generated_ensure(const Recipe *recipe, Announce announce, GError **error) {
