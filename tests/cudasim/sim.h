@@ -40,7 +40,7 @@ size_t gpu_bytes();
 std::string gpu_json(); // as cuDNN's device properties
 
 // state.cpp
-int current_gpu();
+int current_gpu(); // this thread's, or -1
 long setting(const char *name, long otherwise);
 // The N of CUDASIM_FAULT=kind:N, or -1.
 long fault(const char *kind);

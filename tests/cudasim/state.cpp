@@ -11,7 +11,7 @@ namespace sim {
 
 static std::string violation, planted;
 static cudaError_t last_error;
-static int selected;
+static thread_local int selected = -1; // as in CUDA, each thread has its own
 static std::map<std::string, long> calls;
 
 int current_gpu() {

@@ -100,6 +100,8 @@ void reach(const Ticket &ticket) {
 cudaError_t push(cudaStream_t stream, Step step) {
     if (!stream)
         return sim::violate("work was put on stream 0, which nothing waits for");
+    if (sim::current_gpu() < 0)
+        return sim::violate("work was queued by a thread that has selected no GPU");
     if (stream->capture && !step.work)
         return sim::violate("an event was used in a capture");
     if (stream->capture) {

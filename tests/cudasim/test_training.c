@@ -203,6 +203,19 @@ TEST(the_host_cannot_read_device_memory) {
     assert_int_equal(WEXITSTATUS(status), SIGSEGV);
 }
 
+static void *queue_a_delay(void *argument) {
+    const Runtime *runtime = argument;
+    runtime->api->delay(runtime->compute, 0);
+    return NULL;
+}
+
+// On a real machine, another thread would be on the first GPU.
+TEST(only_the_thread_that_opened_the_device_may_queue_work) {
+    g_autoptr(Runtime) runtime = support_device(1);
+    g_thread_join(g_thread_new("other", queue_a_delay, runtime));
+    assert_refused(runtime_drain(runtime, &error), ERROR_FAILED, "selected no GPU");
+}
+
 #define STEERED(name) cmocka_unit_test_teardown(name, unsteer)
 
 RUN_TESTS(STEERED(the_weights_are_the_same_in_every_copy_mode_and_schedule),
@@ -213,4 +226,5 @@ RUN_TESTS(STEERED(the_weights_are_the_same_in_every_copy_mode_and_schedule),
           STEERED(no_memory_for_a_kernel_or_a_library_is_out_of_memory),
           STEERED(no_plan_is_tried_without_its_stream),
           STEERED(a_fault_in_any_kernel_is_a_failure_with_its_cause),
-          T(the_host_cannot_read_device_memory))
+          T(the_host_cannot_read_device_memory),
+          T(only_the_thread_that_opened_the_device_may_queue_work))
