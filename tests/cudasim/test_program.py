@@ -17,9 +17,8 @@ class Training(Case):
 
     def test_other_layers_losses_and_adam_match_pytorchs_golden_figures(self):
         for title in figures.VARIANTS:
-            if "resnet" not in title:  # the simulator takes seconds over a ResNet's convolutions
-                with self.subTest(title):
-                    assert_variant_is_golden(self, title, "cuda")
+            with self.subTest(title):
+                assert_variant_is_golden(self, title, "cuda")
 
     def test_a_sweep_gives_whole_rows_and_one_hash(self):
         (self.folder / "case.yaml").write_text(
