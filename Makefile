@@ -239,12 +239,17 @@ UNBUILT := $(if $(NVCC),,kernels/cuda/% tests/cudasim/%) $(if $(MPI_LIBS),,kerne
 TIDIED := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cu %.cpp,$(filter-out $(UNBUILT),$(C_FILES))))
 
 # Kernels are read as the simulator builds them. It must use names that are reserved for CUDA and
-# the linker.
+# the linker, and a kernel can take its arguments only by value.
+$(BUILD)/tidy/%.cpp.ok: TIDY_EXCEPT = -bugprone-reserved-identifier
+$(BUILD)/tidy/%.cu.ok: TIDY_EXCEPT = -bugprone-reserved-identifier,-performance-unnecessary-value-param
 $(BUILD)/tidy/%.c.ok: TIDY_FLAGS = $(LANGUAGE) $(CUDA_INCLUDES) $(MPI_INCLUDES) -fopenmp -DSTEPSWEEP_CODE='"portable"'
 $(BUILD)/tidy/%.cpp.ok: TIDY_FLAGS = $(or $(SIM_LANGUAGE),$(BENCH_LANGUAGE))
 $(BUILD)/tidy/%.cu.ok: TIDY_FLAGS = -x c++ $(SIM_LANGUAGE) -include tests/cudasim/prelude.h
+# The analyser's steps for each function. Its own 225000 takes three times as long.
+TIDY_NODES ?= 75000
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %h,$(C_FILES))
-	@clang-tidy --quiet $(if $(filter %.c,$<),,--checks=-bugprone-reserved-identifier) $< -- $(TIDY_FLAGS) 2>/dev/null
+	@clang-tidy --quiet --checks=$(TIDY_EXCEPT) $< -- $(TIDY_FLAGS) \
+		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) 2>/dev/null
 	@mkdir -p $(@D) && touch $@
 
 lint: $(TIDIED)

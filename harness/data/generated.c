@@ -125,6 +125,15 @@ static bool fill(const Recipe *recipe, const char *folder, int folder_fd, Announ
     return write_all(&(Job){recipe, files, folder, 0}, seal, folder_fd, error);
 }
 
+// Anybody can take a name in the temporary folder first.
+static bool check_own(const char *folder, GError **error) {
+    struct stat status;
+    return lstat(folder, &status) != 0 || (S_ISDIR(status.st_mode) && status.st_uid == geteuid()) ||
+           FAIL(error, ERROR_INPUT,
+                "%s is no folder of yours; point XDG_CACHE_HOME at a folder that can be written",
+                folder);
+}
+
 char *generated_ensure(const Recipe *recipe, Announce announce, GError **error) {
     g_autofree char *name = generated_name(recipe);
     g_autofree char *folder = g_build_filename(g_get_user_cache_dir(), "stepsweep", name, NULL);
@@ -135,6 +144,8 @@ char *generated_ensure(const Recipe *recipe, Announce announce, GError **error) 
         g_free(folder);
         folder = g_strdup_printf("%s/stepsweep-%u-%s", g_get_tmp_dir(), getuid(), name);
         g_mkdir_with_parents(folder, 0700);
+        if (!check_own(folder, error))
+            return NULL;
     }
     const int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder_fd < 0) {

@@ -137,8 +137,10 @@ class Failures(Case):
 
     def test_a_home_that_cannot_be_written_still_runs(self):
         env = {"XDG_CACHE_HOME": "/proc/no-cache", "TMPDIR": str(self.folder)}
-        row = self.trial(
-            settings(NO_MODEL, "data=generated dataset_size=3 source_size=16"), env=env
-        )
+        short = settings(NO_MODEL, "data=generated dataset_size=3 source_size=16")
+        row = self.trial(short, env=env)
         self.assertIn("epochs are chained", row["message"])
         self.assertEqual(len(list(self.folder.glob("stepsweep-*/*/*.jpg"))), 3)
+        (made,) = self.folder.glob("stepsweep-*")
+        made.symlink_to(made.rename(self.folder / "another users"))
+        self.assertIn("is no folder of yours", self.call("run", short, env=env, status=2).stderr)
