@@ -45,8 +45,9 @@ all:
 
 MEASURING := ready install sweep gate peer
 GOAL := $(if $(filter-out all parity golden $(MEASURING),$(MAKECMDGOALS)),test,$(if $(filter $(MEASURING),$(MAKECMDGOALS)),sweep,build))
-# `sudo make install` keeps what the user's set-up found, since root may not see the same CUDA.
-SET_UP_BY_USER := $(and $(SUDO_USER),$(filter install,$(MAKECMDGOALS)),$(wildcard $(BUILD)/deps.mk))
+# `sudo make install` keeps what the user's `make ready` found, since root may not see the same CUDA.
+SET_UP_BY_USER := $(and $(SUDO_USER),$(filter install,$(MAKECMDGOALS)),$(wildcard $(BUILD)/deps.mk.ready), \
+	$(filter auto,$(CUDA)),$(filter auto,$(DEPS)))
 
 # Make reads itself again once set-up has written deps.mk.
 ifneq ($(filter-out clean format uninstall,$(or $(MAKECMDGOALS),all)),)

@@ -14,7 +14,7 @@
 #SBATCH --time=1:00:00
 set -uo pipefail
 
-program=${STEPSWEEP:-build/stepsweep}
+program=${STEPSWEEP:-$(PATH=build:bin:$PATH type -P stepsweep || echo stepsweep)}
 out=results/fleet-$SLURM_JOB_ID
 
 # A node that fails must not stop the others, nor the comparison of those.

@@ -21,5 +21,6 @@ for ((n = 2; n < SLURM_NTASKS; n *= 2)); do ranks+=,$n; done
 ((SLURM_NTASKS == 1)) || ranks+=,$SLURM_NTASKS
 
 # Not under srun: the sweep calls that itself, once for each trial.
-"${STEPSWEEP:-build/stepsweep}" sweep "${CASE:-scaling}" "ranks=$ranks" feed=device,loader \
+program=${STEPSWEEP:-$(PATH=build:bin:$PATH type -P stepsweep || echo stepsweep)}
+"$program" sweep "${CASE:-scaling}" "ranks=$ranks" feed=device,loader \
     --out "results/scaling-$SLURM_JOB_ID" "$@"

@@ -8,15 +8,23 @@
 set -euo pipefail
 umask 022
 
-action=$1 prefix=${3/#\~\//${HOME:-~}/}
-root=$2$prefix home=lib/stepsweep
-list=$root/$home/installed-files
+action=$1 staged=$2 prefix=$3
 shift 3
-clone=$(pwd -P)
+clone=$(pwd -P) home=lib/stepsweep
 
 refuse() {
     echo "make $action: $*" >&2
     exit 1
+}
+
+# Not every shell expands the tilde in PREFIX=~/.local.
+absolute() {
+    case $1 in
+    /*) echo "$1" ;;
+    \~ | \~/*) echo "$HOME${1#\~}" ;;
+    \~*) refuse "write the whole path in place of $1" ;;
+    *) echo "$clone/$1" ;;
+    esac
 }
 
 uninstall() {
@@ -73,7 +81,13 @@ stage_all() {
 }
 
 [[ $prefix ]] || refuse "PREFIX is empty; give a folder such as PREFIX=~/.local"
-[[ $root == /* ]] || root=$clone/$root list=$clone/$list
+prefix=$(absolute "$prefix")
+[[ -z $staged ]] || staged=$(absolute "$staged")
+root=$staged$prefix
+list=$root/$home/installed-files
+for folder in $home share/doc/stepsweep; do
+    [[ ! $root/$folder -ef . ]] || refuse "$root/$folder is this clone; give another PREFIX"
+done
 if [[ $action == uninstall ]]; then
     [[ -f $list ]] || refuse "stepsweep is not installed in $root; give the PREFIX that \`make install\` had"
     [[ -w ${list%/*} ]] || refuse "cannot write to $root; use sudo"
@@ -102,4 +116,4 @@ done <<<"$files"
 ln -sfT ../$home/stepsweep "$root/bin/stepsweep"
 
 echo "stepsweep is installed as $root/bin/stepsweep."
-[[ $root != "$prefix" || :$PATH: == *:"${prefix%/}"/bin:* ]] || echo "That folder is not on your PATH."
+[[ $staged || :$PATH: == *:"${prefix%/}"/bin:* ]] || echo "That folder is not on your PATH."

@@ -5,6 +5,7 @@
 #
 # ROUTE is auto, apt, conda or none, and CUDA is auto, needed or off. GOAL is build, sweep or test:
 # sweeping also wants gnuplot, and testing needs cmocka, Python and Google Benchmark as well.
+# OUTPUT.ready says that OUTPUT was found good for a sweep.
 set -eu
 
 route=$1 cuda=$2 goal=$3 output=$4
@@ -163,6 +164,7 @@ if cmp -s "$draft" "$output"; then
     rm "$draft"
 else
     mv "$draft" "$output"
+    rm -f "$output.ready"
     say "using the libraries of $([ $source = conda ] && echo .deps/ || echo the system)"
     if [ -n "$cuda_lacks" ]; then
         say "CUDA is left out: $cuda_lacks"
@@ -170,3 +172,4 @@ else
         say "using CUDA $cuda_version in $toolkit, and cuDNN in $cudnn"
     fi
 fi
+[ "$goal" != sweep ] || touch "$output.ready"

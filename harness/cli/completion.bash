@@ -29,8 +29,12 @@ _stepsweep() {
         COMPREPLY+=("${candidate#"${word%"$2"}"}")
         [[ $candidate != *= ]] || compopt -o nospace
     done
-    # Where no word fits, bash offers files.
-    case $takes in FILE | DIR | LINK | RUN | PROGRAM) compopt -o default ;; esac
+    # Bash offers files by itself, and quotes them, only where no word fits.
+    case $takes in FILE | DIR | LINK | RUN | PROGRAM)
+        compopt -o default
+        ((${#COMPREPLY[@]} == 0)) || mapfile -t -O ${#COMPREPLY[@]} COMPREPLY < <(compgen -f -- "$2")
+        ;;
+    esac
 }
 
 complete -F _stepsweep stepsweep

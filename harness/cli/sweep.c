@@ -215,6 +215,6 @@ const Command command_sweep = {
          "stepsweep sweep quick data=photos/train\n"
          "stepsweep sweep image_size=64 batch_size=16,32 num_workers=0,2 --out results/mine\n"
          "stepsweep sweep cpu --out results/mine --time-limit 5m --resume\n"
-         "stepsweep sweep peer --against 'python3 bench/pytorch/twin.py'",
+         "stepsweep sweep quick --against 'python3 path/to/twin.py'",
      .options = accepted},
     carry_out};

@@ -34,7 +34,7 @@ const char *runtime_resolve(const char *device, GError **error) {
     if (runtime_has_module("cuda"))
         return words_intern(strchr(device, ':') ? device : "cuda:0");
     error_set(error, ERROR_INPUT,
-              "device=%s: %sthis build has no CUDA back end; run `make` where nvcc and cuDNN 9 "
+              "device=%s: %sthis build has no CUDA back end; build it where nvcc and cuDNN 9 "
               "are, or give device=cpu to measure the CPU",
               device, automatic ? "an NVIDIA GPU is here, but " : "");
     return NULL;
@@ -83,10 +83,11 @@ Runtime *runtime_open_module(const char *module, const DeviceOptions *options, G
     if (api && api->abi == DEVICE_ABI)
         return runtime_open_api(api, options, error);
     const char *cause = api ? "it is from another build" : dlerror();
-    error_set(error, ERROR_FAILED, "cannot load the device: %s; %s", cause,
-              g_str_has_prefix(cause, "libcu")
-                  ? "install cuDNN 9 and cuRAND (PyTorch's pip package brings both), or name their "
-                    "folders in LD_LIBRARY_PATH"
-                  : "run `make` again");
+    error_set(
+        error, ERROR_FAILED, "cannot load the device: %s; %s", cause,
+        g_str_has_prefix(cause, "libcu")
+            ? "install cuDNN 9 and cuRAND (PyTorch's pip package brings both), and name their "
+              "folders in LD_LIBRARY_PATH"
+            : "build or install stepsweep again");
     return NULL;
 }

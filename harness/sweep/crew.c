@@ -23,7 +23,7 @@ static GPtrArray *command_of(const TrialRequest *request, GError **error) {
     if (!teamwork_is_built()) {
         error_set(error, ERROR_UNSUPPORTED,
                   "ranks=%d needs MPI, and this build has none; install libopenmpi-dev and "
-                  "openmpi-bin, or load your MPI's module, and run `make` again",
+                  "openmpi-bin, or load your MPI's module, and build it from source",
                   ranks);
         return NULL;
     }

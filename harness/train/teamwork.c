@@ -18,9 +18,10 @@ const Team *teamwork_join(GError **error) {
     const Team *team = join ? join() : NULL;
     if (team && team->abi == TEAM_ABI)
         return team;
-    error_set(error, ERROR_UNSUPPORTED,
-              "cannot load MPI: %s; load the MPI that this was built with, or run `make` again",
-              team ? "the module is from another build" : dlerror());
+    error_set(
+        error, ERROR_UNSUPPORTED,
+        "cannot load MPI: %s; load the MPI that this was built with, or build stepsweep again",
+        team ? "the module is from another build" : dlerror());
     return NULL;
 }
 

@@ -86,7 +86,7 @@ static DeviceStatus check_kernels(const Device *device, int driver, DeviceInfo *
     if (result == cudaErrorNoKernelImageForDevice || result == cudaErrorInvalidDeviceFunction ||
         result == cudaErrorUnsupportedPtxVersion)
         return UNUSABLE("this build has no code that the %s can run; build again with "
-                        "`make CUDA_ARCHS=%d`",
+                        "CUDA_ARCHS=%d after `make` or `make install`",
                         info->name, device->capability);
     if (result != cudaSuccess)
         return explain_start(result, driver, info);

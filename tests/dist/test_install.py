@@ -27,6 +27,7 @@ class Install(unittest.TestCase):
         shutil.copytree(BUILD / "lib", self.clone / "build/lib")
         for name in ("stepsweep", "deps.mk"):
             shutil.copy(BUILD / name, self.clone / "build")
+        (self.clone / "build/deps.mk.ready").touch()
 
     def call(self, *command, status=0, cwd=None, **variables):
         env = {"PATH": os.environ["PATH"], "HOME": str(self.folder), **variables}
@@ -84,9 +85,15 @@ class Install(unittest.TestCase):
         self.assertFalse((self.prefix / "share/doc/stepsweep").exists())
         self.assertIn("is not installed", self.make("uninstall", f"PREFIX={self.prefix}", status=2))
 
+    def test_it_is_not_installed_over_its_own_clone(self):
+        (self.prefix / "lib").mkdir(parents=True)
+        self.clone = self.clone.rename(self.prefix / "lib/stepsweep")
+        self.assertIn("is this clone", self.make("install", f"PREFIX={self.prefix}", status=2))
+
     def test_destdir_a_tilde_and_a_prefix_that_cannot_be_written(self):
-        self.make("install", f"DESTDIR={self.folder}/staged", "PREFIX=/usr")
+        self.make("install", "DESTDIR=~/staged", "PREFIX=/usr")
         self.call(self.folder / "staged/usr/bin/stepsweep", "--version")
         self.assertIn("not on your PATH", self.make("install", "PREFIX=~/.local"))
         self.call(self.folder / ".local/bin/stepsweep", "--version")
+        self.assertIn("whole path", self.make("install", "PREFIX=~other", status=2))
         self.assertIn("PREFIX=~/.local", self.make("install", "PREFIX=Makefile/x", status=2))

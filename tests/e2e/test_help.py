@@ -102,8 +102,8 @@ class Help(Case):
 
     def test_tab_completes_in_a_real_bash(self):
         (self.folder / "my photos").mkdir()
-        (self.folder / "mine.yaml").touch()
-        (self.folder / "zoo.txt").touch()
+        for name in ("mine.yaml", "zoo.txt", "pinned-too.yaml"):
+            (self.folder / name).touch()
         (self.folder / ".inputrc").write_text("set enable-bracketed-paste off\n")
         env = {"PATH": os.environ["PATH"], "TERM": "dumb", "HOME": str(self.folder)}
         bash = Terminal(["bash", "--norc", "-iu"], cwd=self.folder, env=env)
@@ -115,6 +115,8 @@ class Help(Case):
             ("--v", "--version "),
             ("help doc", "help doctor "),
             ("sweep tiny", "sweep tiny-model "),
+            ("sweep pinn", "sweep pinned"),
+            ("run weights=", "run weights="),
             ("sweep mine", "sweep mine.yaml "),
             ("sweep num_w", "sweep num_workers="),
             ("run precision=b", "run precision=bf16 "),

@@ -81,6 +81,20 @@ class SetUp(Case):
             self.assertEqual((done.returncode, self.asked()), (2, ""))
             self.assertFalse((self.folder / "build" / "flags").exists())
 
+    def test_sudo_make_install_keeps_only_a_set_up_that_was_good_for_a_sweep(self):
+        def sets_up(*more):
+            (self.folder / "installed").unlink()
+            said = self.make("auto", "--old-file=all", "install", *more, SUDO_USER="a").stderr
+            (self.folder / "installed").touch()
+            return "missing: libjansson-dev" in said
+
+        (self.folder / "installed").touch()
+        self.make("auto")
+        self.assertTrue(sets_up())
+        self.make("auto", "--old-file=all", "ready")
+        self.assertFalse(sets_up())
+        self.assertTrue(sets_up("CUDA=off"))
+
     def put(self, prefix, files):
         for name in files.split():
             (self.folder / prefix / name).parent.mkdir(parents=True, exist_ok=True)
