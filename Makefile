@@ -221,7 +221,7 @@ gpu-check: all $(CHECKS)
 	@STEPSWEEP_BUILD=$(BUILD) scripts/gpu_check.sh --out results/gpu-check-$$(date +%Y-%m-%d-%H%M%S) $(ARGS)
 
 dist: $(BUILD)/stepsweep $(CPU_DEVICES) $(CHECKS) $(if $(NVCC),$(BUILD)/dist/stepsweep-cuda.so)
-	@$(if $(DEPS_BIN),PATH=$(DEPS_BIN):"$$PATH") scripts/dist.sh $(BUILD) $^
+	@$(if $(DEPS_BIN),PATH=$(DEPS_BIN):"$$PATH") CC=$(call quote,$(CC)) scripts/dist.sh $(BUILD) $^
 
 test-dist: all dist
 	@$(PYTHON) tests/run.py 'STEPSWEEP_BUILD=$(BUILD) STEPSWEEP_CUDA_LIBS=$(subst $() ,:,$(filter-out -Wl%,$(CUDA_LIBS))) tests/dist'

@@ -11,6 +11,7 @@ shift
 name=stepsweep-$("$build/stepsweep" --version | cut -d' ' -f2)-$(uname -m)
 top=$build/dist/$name
 gnuplot=$(command -v gnuplot) || { echo 'dist: gnuplot was not found; run: make ready' >&2 && exit 1; }
+strip=$(${CC:-cc} -print-prog-name=strip)
 rm -rf "$top"
 mkdir -p "$top/bin" "$top/lib/programs" "$top/lib/checks" "$top/lib/bundled" "$top/lib/glibc" \
     "$top/licences" "$top/plots" "$top/scripts"
@@ -62,8 +63,8 @@ END
 
 for file; do
     case $file in
-    *.so) strip --strip-debug -o "$top/lib/${file##*/}" "$file" ;;
-    *) strip --strip-debug -o "$top/lib/programs/${file##*/}" "$file" ;;
+    *.so) "$strip" --strip-debug -o "$top/lib/${file##*/}" "$file" ;;
+    *) "$strip" --strip-debug -o "$top/lib/programs/${file##*/}" "$file" ;;
     esac
     case $file in */test_*) ln -s ../../bin/stepsweep "$top/lib/checks/${file##*/}" ;; esac
 done

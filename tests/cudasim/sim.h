@@ -19,6 +19,7 @@
 #ifndef STEPSWEEP_TESTS_CUDASIM_SIM_H
 #define STEPSWEEP_TESTS_CUDASIM_SIM_H
 
+#include <cstdint>
 #include <cuda_runtime_api.h>
 #include <functional>
 #include <string>
