@@ -51,8 +51,9 @@ $(SIM)/$1/test_%: $(BUILD)/obj/tests/cudasim/test_%.o $(SIM_SUPPORT) | $(SIM)/$1
 endef
 $(foreach flavour,fast checked counted,$(eval $(call simulated,$(flavour))))
 
-# ASan looks for C++'s exceptions as it starts, before cuDNN is loaded.
-SIM_LINK := -Wl,--no-as-needed -lstdc++
+# ASan looks for C++'s exceptions as it starts, before cuDNN is loaded. And it takes over dlopen, after
+# which cuDNN finds its parts only by the program's own path.
+SIM_LINK := -Wl,--no-as-needed -lstdc++ -Wl,--disable-new-dtags $(filter -Wl%,$(CUDA_LIBS))
 $(BUILD)/obj/sim-fast/tests/cudasim/convolve.cpp.o: TUNING := $(VECTORISE)
 
 $(SIM)/fast/stepsweep: $(BUILD)/stepsweep | $(SIM)/fast/lib/stepsweep-cuda.so
