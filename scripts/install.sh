@@ -4,7 +4,7 @@
 #   install.sh install DESTDIR PREFIX PROGRAM MODULE...
 #   install.sh uninstall DESTDIR PREFIX
 #
-# Both remove only the files that the last installation listed.
+# Both remove only the files that the last installation listed, and what Python compiled of them.
 set -euo pipefail
 umask 022
 
@@ -30,7 +30,7 @@ absolute() {
 uninstall() {
     local file
     while IFS= read -r file; do rm -f -- "$root/$file"; done <"$list"
-    rm -- "$list"
+    rm -rf -- "$list" "$root/$home/bench/pytorch/__pycache__"
     for file in $home share/doc/stepsweep; do
         [[ ! -d $root/$file ]] || find "$root/$file" -type d -empty -delete
     done

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -82,6 +83,7 @@ class Install(unittest.TestCase):
         self.make("install", f"PREFIX={self.prefix}")
         self.assertIn("share/doc/stepsweep/docs/method.md", files_in(self.prefix))
         self.assertNotIn("share/doc/stepsweep/docs/dropped.md", files_in(self.prefix))
+        self.call(sys.executable, "-m", "compileall", self.prefix / "lib/stepsweep/bench")
         self.make("uninstall", f"PREFIX={self.prefix}")
         self.assertEqual(files_in(self.prefix), theirs)
         self.assertFalse((self.prefix / "share/doc/stepsweep").exists())
