@@ -12,13 +12,13 @@ name=stepsweep-$("$build/stepsweep" --version | cut -d' ' -f2)-$(uname -m)
 top=$build/dist/$name
 gnuplot=$(command -v gnuplot) || { echo 'dist: gnuplot was not found; run: make ready' >&2 && exit 1; }
 strip=$(${CC:-cc} -print-prog-name=strip)
+conda=$(realpath -m .deps)
 rm -rf "$top"
 mkdir -p "$top/bin" "$top/lib/programs" "$top/lib/checks" "$top/lib/bundled" "$top/lib/glibc" \
     "$top/licences" "$top/plots" "$top/scripts"
 
 # Prints "PACKAGE VERSION" for a file, and copies that package's licence.
 take_licence() {
-    conda=$(realpath -m .deps)
     record=$(grep -lsF "\"${1#"$conda"/}\"" "$conda"/conda-meta/*.json | sed 1q)
     if [ -n "$record" ]; then
         field() { sed -n "s/^ *\"$1\": \"\(.*\)\",\{0,1\}$/\1/p" "$record" | sed 1q; }

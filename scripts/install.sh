@@ -70,6 +70,7 @@ stage_all() {
     fi
     mapfile -t libraries < <(own_libraries "${programs[@]}")
     stage_in $home/lib "${libraries[@]}"
+    # What cuDNN's later parts load in turn.
     mapfile -t libraries < <(own_libraries "${libraries[@]}" 2>/dev/null)
     stage_in $home/lib "${libraries[@]}"
 

@@ -1,5 +1,7 @@
 #include "harness/cli/arguments.h"
 
+#include <math.h>
+
 #include "harness/base/text.h"
 #include "harness/config/case_file.h"
 #include "harness/model/runtime.h"
@@ -32,11 +34,14 @@ Case *arguments_case(char *const *operands, bool standard, GError **error) {
     return g_steal_pointer(&source);
 }
 
-bool arguments_duration(const char *option, const char *text, double *seconds, GError **error) {
+bool arguments_time_limit(const char *text, double *seconds, GError **error) {
     static const struct {
         const char *name;
         double seconds;
     } units[] = {{"seconds", 1}, {"secs", 1}, {"minutes", 60}, {"mins", 60}, {"hours", 3600}};
+    *seconds = INFINITY;
+    if (!text)
+        return true;
     g_autofree char *lower = g_strstrip(g_ascii_strdown(text, -1));
     g_autofree char *digits = g_strndup(lower, strspn(lower, G_CSET_DIGITS "."));
     const char *unit = g_strchug(lower + strlen(digits));
@@ -46,6 +51,6 @@ bool arguments_duration(const char *option, const char *text, double *seconds, G
             *seconds *= units[i].seconds;
             return true;
         }
-    return FAIL(error, ERROR_INPUT, "%s cannot be '%s'; it takes a time such as 90s, 5m or 1.5h",
-                option, text);
+    return FAIL(error, ERROR_INPUT,
+                "--time-limit cannot be '%s'; it takes a time such as 90s, 5m or 1.5h", text);
 }

@@ -9,7 +9,7 @@
 // stand on the defaults.
 Case *arguments_case(char *const *operands, bool standard, GError **error);
 
-// "90s", "5m", "1.5h", "2 min", or a number of seconds.
-bool arguments_duration(const char *option, const char *text, double *seconds, GError **error);
+// "90s", "5m", "1.5h", "2 min", or a number of seconds. NULL is no limit, which is infinite.
+bool arguments_time_limit(const char *text, double *seconds, GError **error);
 
 #endif

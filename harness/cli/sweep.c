@@ -147,10 +147,9 @@ static bool measure(const Sweep *sweep, const Options *options, int *status, GEr
 }
 
 static bool carry_out(const Options *options, int *status, GError **error) {
-    Sweep sweep = {.start_s = clock_now_s(), .limit_s = INFINITY, .observe = progress_show};
+    Sweep sweep = {.start_s = clock_now_s(), .observe = progress_show};
     if (!inject_parse(options->inject, &sweep.inject, error) ||
-        (options->time_limit &&
-         !arguments_duration("--time-limit", options->time_limit, &sweep.limit_s, error)))
+        !arguments_time_limit(options->time_limit, &sweep.limit_s, error))
         return false;
     g_autoptr(Case) source = arguments_case(options->operands, true, error);
     g_autoptr(Grid) grid = source ? grid_expand(source, error) : NULL;

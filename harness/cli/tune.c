@@ -1,8 +1,6 @@
 // `stepsweep tune`.
 #include "harness/sweep/tune.h"
 
-#include <math.h>
-
 #include "harness/cli/arguments.h"
 #include "harness/cli/closing.h"
 #include "harness/cli/commands.h"
@@ -22,13 +20,11 @@ static void link_latest(const char *folder, const void *options) {
 
 static bool carry_out(const Options *options, int *status, GError **error) {
     Tune tune = {.free_only = options->free_only,
-                 .limit_s = INFINITY,
                  .announce = terminal_note,
                  .begun = link_latest,
                  .context = options};
     if (!inject_parse(options->inject, &tune.inject, error) ||
-        (options->time_limit &&
-         !arguments_duration("--time-limit", options->time_limit, &tune.limit_s, error)))
+        !arguments_time_limit(options->time_limit, &tune.limit_s, error))
         return false;
     g_autoptr(Case) source = arguments_case(options->operands, false, error);
     if (!source)

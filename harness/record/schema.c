@@ -159,7 +159,6 @@ void schema_clear(const Schema *schema, void *row) {
         if (column->type == COLUMN_NUMBER)
             *(double *)field = NAN;
         else if (column->setting == &settings_table[0]) // the others have the same offset
-
             *(Settings *)field = value_defaults();
     }
 }
